@@ -1,0 +1,202 @@
+"""One process's view of a home: its plugins, settings, ledger and services."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar, cast
+
+from ._decisions import Decisions
+from ._errors import MissingService, OmdError, explain
+from ._events import Events
+from ._home import Home
+from ._host import Host
+from ._ledger import Ledger
+from ._loader import load_plugins
+from ._observers import Observers
+from ._proposals import Proposals
+from ._records import Service, ServiceKey
+from ._redact import redact
+from ._session import Session
+from ._settings import Settings
+from ._text import visible
+from ._trust import Trust
+
+MAX_LOG_BYTES = 4 << 20
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+T = TypeVar("T")
+N = TypeVar("N", bound=_Named)
+
+
+class App:
+    """``environ`` is the launching environment: no workspace ``.env`` ever reaches it.
+
+    ``plugins`` adds plugin objects by name beside the installed ones, as tests do.
+    """
+
+    def __init__(
+        self, environ: Mapping[str, str] | None = None, plugins: Mapping[str, object] | None = None
+    ) -> None:
+        self.environ: Mapping[str, str] = dict(os.environ if environ is None else environ)
+        self.home = Home.from_environment(self.environ)
+        self.settings = Settings(self.home)
+        self.ledger = Ledger(self.home)
+        self.observers = Observers(self)
+        self.sessions: dict[str, Session] = {}
+        self.problems: dict[str, str] = {}
+        enabled = self.settings.get("plugins", dict[str, bool])
+        self._manager, self.plugins = load_plugins(enabled, plugins or {})
+        self._named: dict[str, dict[str, Any]] = {}
+        self._shared: dict[Any, Any] = {}
+        self._cleanups: list[Callable[[], object]] = []
+        self._lock = threading.RLock()
+
+    @cached_property
+    def events(self) -> Events:
+        return Events(self.ledger)
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        return Decisions(self)
+
+    @cached_property
+    def proposals(self) -> Proposals:
+        return Proposals(self)
+
+    @cached_property
+    def trust(self) -> Trust:
+        return Trust(self)
+
+    def start(self) -> list[str]:
+        """Settle what earlier processes left. The host shows the lines that come back."""
+        lines = [
+            f"The plugin {plugin.name} ({plugin.distribution}) was skipped: {plugin.problem}"
+            for plugin in self.plugins
+            if plugin.status == "broken"
+        ]
+        if self.home.original_config.exists():
+            from ._trust_review import adopt_original_roots
+
+            try:
+                adopt_original_roots(self)
+            except OmdError as error:
+                lines.append(str(error))
+        return lines + self.proposals.recover()
+
+    def open_session(
+        self, host: Host, folder: Path, *, id: str = "", parent: Session | None = None
+    ) -> Session:
+        """Start a session, or resume the one that had this ``id``."""
+        session = Session(self, host, id or f"{host.name}-{os.urandom(8).hex()}", folder, parent)
+        self.sessions[session.id] = session
+        session.start()
+        return session
+
+    def collect(self, hook: str, kind: type[T], *, strict: bool = False, **given: Any) -> list[T]:
+        """What every plugin yields from a hook. One that fails is reported and left out.
+
+        With ``strict`` a failure raises instead, as guards and gates need.
+        """
+        return [record for _, record in self._collect(hook, kind, strict, given)]
+
+    def named(self, hook: str, kind: type[N], *, strict: bool = False) -> Mapping[str, N]:
+        """The records of a once-per-process hook by name. The first to claim a name keeps it."""
+        if hook not in self._named:
+            records: dict[str, N] = {}
+            owners: dict[str, str] = {}
+            for plugin, record in self._collect(hook, kind, strict, {}):
+                if record.name not in records:
+                    records[record.name], owners[record.name] = record, plugin
+                    continue
+                clash = OmdError(f"{owners[record.name]} and {plugin} both claim {record.name!r}")
+                if strict:
+                    raise clash
+                self.report(f"{hook} {record.name}", clash)
+            self._named[hook] = records
+        return self._named[hook]
+
+    def _collect(
+        self, hook: str, kind: type[T], strict: bool, given: Mapping[str, Any]
+    ) -> list[tuple[str, T]]:
+        available = {"app": self, **given}
+        found = []
+        # pluggy's own call stops at the first plugin that raises.
+        for impl in getattr(self._manager.hook, hook).get_hookimpls():
+            try:
+                records = list(impl.function(*(available[name] for name in impl.argnames)) or ())
+                if wrong := [record for record in records if not isinstance(record, kind)]:
+                    raise OmdError(f"yielded {type(wrong[0]).__name__}, not {kind.__name__}")
+            except (Exception, SystemExit) as error:
+                where = f"{hook} of the plugin {impl.plugin_name}"
+                self.report(where, error)
+                if strict:
+                    raise OmdError(f"{where} failed: {self.problems[where]}") from error
+            else:
+                found += [(impl.plugin_name, record) for record in records]
+        return found
+
+    def service(self, key: ServiceKey[T]) -> T:
+        """The named service. ``MissingService`` names the package to add."""
+        record = self.named("omd_services", Service).get(key.name)
+        if record is None:
+            raise MissingService(f"This needs the {key.name} service. Install {key.package}.")
+        return cast("T", self.shared(record.load()))
+
+    def shared(self, create: Callable[[App], T]) -> T:
+        """A plugin's own per-process state: ``create(app)`` runs once, and its value is kept."""
+        if create not in self._shared:
+            with self._lock:
+                if create not in self._shared:
+                    self._shared[create] = create(self)
+        return cast("T", self._shared[create])
+
+    def report(self, where: str, error: BaseException) -> None:
+        """Note an isolated failure for ``omd doctor`` and in ``omd.log``, without secrets."""
+        message = redact(explain(error))
+        if self.problems.get(where) == message:
+            return
+        self.problems[where] = message
+        detail = (
+            message if isinstance(error, OmdError) else "".join(traceback.format_exception(error))
+        )
+        with suppress(OSError):
+            self.home.create()
+            log = self.home.log
+            if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
+                log.replace(log.with_suffix(".log.1"))
+            with open(log, "a", encoding="utf-8") as file:
+                file.write(visible(redact(f"{time.strftime('%F %T')} {where}: {detail}")) + "\n")
+
+    def on_close(self, cleanup: Callable[[], object]) -> None:
+        self._cleanups.append(cleanup)
+
+    def close(self) -> None:
+        for session in reversed(list(self.sessions.values())):
+            session.close()
+        self.observers.close()
+        self.run_cleanups(self._cleanups)
+
+    def run_cleanups(self, cleanups: list[Callable[[], object]]) -> None:
+        while cleanups:
+            try:
+                cleanups.pop()()
+            except Exception as error:
+                self.report("clean-up", error)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,71 @@
+"""The core's checks for ``omd doctor``."""
+
+from collections.abc import Iterator
+
+from ._errors import OmdError
+from ._proposal import ProposalKind
+from ._records import CliCommand, Finding, Guard, Observer, Service, SettingsSection
+from ._session import Session
+from ._tools import Tool
+
+
+def plugins(session: Session) -> Iterator[Finding]:
+    app = session.app
+    loaded = [plugin.name for plugin in app.plugins if plugin.status == "loaded"]
+    yield Finding("ok", f"{len(loaded)} loaded: {', '.join(loaded)}")
+    for plugin in app.plugins:
+        if plugin.status == "broken":
+            effect = " Every tool call is refused meanwhile." if plugin.guards else ""
+            remedy = f"Reinstall {plugin.distribution}, or run `omd plugins disable {plugin.name}`."
+            yield Finding("broken", f"{plugin.name}: {plugin.problem}.{effect}", remedy)
+    # Loading these puts whatever is wrong with them in app.problems, which doctor prints.
+    app.named("omd_cli", CliCommand)
+    app.named("omd_services", Service)
+    app.named("omd_observers", Observer)
+    app.named("omd_proposal_kinds", ProposalKind)
+    for guard in app.collect("omd_guards", Guard):
+        guard.load()
+    for tool in app.named("omd_tools", Tool).values():
+        try:
+            tool.definition()
+        except Exception as error:
+            app.report(f"the tool {tool.name}", error)
+
+
+def settings(session: Session) -> Iterator[Finding]:
+    app = session.app
+    sections = app.named("omd_settings", SettingsSection)
+    findings = []
+    for section in sections.values():
+        try:
+            app.settings.get(section.name, section.load())
+        except OmdError as error:
+            findings.append(Finding("broken", str(error), "Correct or remove that key."))
+    for layer in app.settings.layers:
+        for name in sorted(layer.values.keys() - sections.keys()):
+            remedy = (
+                f"Install its package or correct the name. Known: {', '.join(sorted(sections))}."
+            )
+            findings.append(Finding("note", f"{layer.source}: no plugin reads {name!r}", remedy))
+    yield from findings or [Finding("ok", f"valid ({app.home.config})")]
+
+
+def ledger(session: Session) -> Iterator[Finding]:
+    app = session.app
+    verdict = app.ledger.query("PRAGMA quick_check(1)")[0][0]
+    if verdict == "ok":
+        yield Finding("ok", str(app.home.ledger))
+    else:
+        yield Finding("broken", f"{app.home.ledger}: {verdict}", "Restore it from a backup.")
+    if pending := app.proposals.having("pending"):
+        yield Finding("note", f"Proposals waiting: {len(pending)}", "Run `omd proposals list`.")
+
+
+def trust(session: Session) -> Iterator[Finding]:
+    waiting = session.app.trust.waiting(session.workspace)
+    for change in waiting:
+        if definition := change.new or change.old:
+            text = f"The {definition.kind} {definition.name} waits for review"
+            yield Finding("note", text, "Run `omd trust add`.")
+    if not waiting:
+        yield Finding("ok", f"Nothing in {session.workspace.root} waits for review")

@@ -1,0 +1,41 @@
+"""``omd plugins``."""
+
+from argparse import ArgumentParser, Namespace
+
+import attrs
+
+from .._errors import OmdError
+from .._loader import CORE, installed_plugins
+from .._settings import Settings
+from .context import Cli
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    actions = parser.add_subparsers(dest="action")
+    listing = actions.add_parser("list", help="list the installed plugins")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+    actions.add_parser("enable", help="load a plugin again").add_argument("name")
+    actions.add_parser("disable", help="stop loading a plugin").add_argument("name")
+
+
+def run(args: Namespace, cli: Cli) -> None:
+    if args.action in ("enable", "disable"):
+        # No App here: the plugin being disabled may hang or kill whoever imports it.
+        name = _plugin_named(args.name)
+        Settings(cli.home).choose("plugins", name, args.action == "enable")
+        print(f"The plugin {name} is {args.action}d from the next start on.")
+        return
+    rows = [attrs.asdict(plugin) for plugin in cli.app.plugins]
+    columns = ["name", "distribution", "version", "status"]
+    columns += ["problem"] if any(row["problem"] for row in rows) else []
+    cli.print_rows(rows, columns, as_json=args.json, empty="No plugin is installed.")
+
+
+def _plugin_named(wanted: str) -> str:
+    points = [point for point in installed_plugins() if point.name != CORE]
+    for point in points:
+        if wanted.lower() in (point.name.lower(), point.dist.name.lower() if point.dist else ""):
+            return point.name
+    known = ", ".join(point.name for point in points) or "none"
+    raise OmdError(f"{wanted!r} is not a plugin that can be switched. These can: {known}.")

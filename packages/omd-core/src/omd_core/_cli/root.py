@@ -1,0 +1,129 @@
+"""Finds the subcommand and runs it, loading as little as possible."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from .._errors import OmdError, UsageError, explain
+from .._home import installation_stamp
+from .._lazy import lazy
+from .context import Cli
+
+_PLUGINS_COMMAND = {"target": "omd_core._cli.plugins", "passthrough": False, "summary": None}
+
+
+def run(argv: Sequence[str]) -> int:
+    """Usage errors exit 2 and failures 1, never with a traceback."""
+    cli = Cli(os.environ)
+    try:
+        try:
+            return _dispatch(list(argv), cli) or 0
+        finally:
+            cli.close()
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from .._redact import redact
+        from .._text import visible
+
+        if not isinstance(error, OmdError | OSError) and "app" in vars(cli):
+            cli.app.report("the command line", error)
+        print(f"omd: {visible(redact(explain(error)))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+
+
+def _dispatch(argv: list[str], cli: Cli) -> int | None:
+    first = argv[0] if argv else ""
+    if first in ("-V", "--version"):
+        from importlib.metadata import version
+
+        print(f"omd {version('omd-core')}")
+        return 0
+    if first == "plugins":  # Must work when loading the plugins does not.
+        return _run(cli, first, argv[1:], _PLUGINS_COMMAND)
+    commands = _commands(cli)
+    if first == "help" and argv[1:]:
+        return _dispatch([argv[1], "--help"], cli)
+    default = next((name for name, entry in commands.items() if entry["default"]), None)
+    if first in ("-h", "--help", "help") or not (argv or default):
+        print(_help(commands, default))
+        return 0
+    if default and (not argv or first.startswith("-")):
+        argv = [default, *argv]
+    name, *rest = argv
+    if name not in commands:
+        import difflib
+
+        hint = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, commands, 1))
+        raise UsageError(f"There is no command {name!r}.{hint} See `omd --help`.")
+    return _run(cli, name, rest, commands[name])
+
+
+def _run(cli: Cli, name: str, rest: list[str], entry: dict[str, Any]) -> int | None:
+    module = _loader(cli, name, entry["target"])()
+    if entry["passthrough"]:
+        args = argparse.Namespace(rest=rest)
+    else:
+        parser = argparse.ArgumentParser(prog=f"omd {name}", description=entry["summary"])
+        module.configure(parser)
+        args = parser.parse_args(rest)
+    status: int | None = module.run(args, cli)
+    return status
+
+
+def _loader(cli: Cli, name: str, target: str) -> Callable[[], Any]:
+    if target:
+        return lazy(target)
+    from .._records import CliCommand
+
+    return cli.app.named("omd_cli", CliCommand)[name].load
+
+
+def _commands(cli: Cli) -> dict[str, dict[str, Any]]:
+    cache = cli.home.cache / "commands.json"
+    with suppress(OSError, ValueError, KeyError):
+        saved = json.loads(cache.read_bytes())
+        if saved["stamp"] == installation_stamp(cli.home, saved["files"]):
+            return dict(saved["commands"])
+    from .._files import write_atomically
+    from .._records import CliCommand
+
+    commands = {
+        name: {
+            "summary": command.summary,
+            "target": command.load.target if isinstance(command.load, lazy) else "",
+            "passthrough": command.passthrough,
+            "default": command.default,
+        }
+        for name, command in cli.app.named("omd_cli", CliCommand).items()
+    }
+    files = [plugin.file for plugin in cli.app.plugins if plugin.file]
+    saved = {"stamp": installation_stamp(cli.home, files), "files": files, "commands": commands}
+    if not cli.app.problems and all(plugin.status != "broken" for plugin in cli.app.plugins):
+        with suppress(OSError):
+            cli.home.create()
+            write_atomically(cache, json.dumps(saved), sync=False)
+    return commands
+
+
+def _help(commands: dict[str, dict[str, Any]], default: str | None) -> str:
+    width = max(map(len, commands))
+    lines = [
+        "usage: omd [COMMAND] [ARGUMENTS]",
+        "",
+        "oh-my-dsh: a coding agent that learns from real work, with you approving each change.",
+        "",
+        *(f"  {name:{width}}  {commands[name]['summary']}" for name in sorted(commands)),
+        "",
+        *([f"With no command, omd runs `omd {default}`."] if default else []),
+        "`omd COMMAND --help` explains a command; `omd --version` prints the version.",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,19 @@
+"""Factories that import their target only when called."""
+
+from importlib import import_module
+from typing import Any
+
+
+class lazy:  # noqa: N801 - reads as a function where it is used
+    """``lazy("pkg.module:name")`` loads that name; ``lazy("pkg.module")`` loads the module."""
+
+    def __init__(self, target: str) -> None:
+        self.target = target
+
+    def __call__(self) -> Any:
+        module, _, name = self.target.partition(":")
+        loaded = import_module(module)
+        return getattr(loaded, name) if name else loaded
+
+    def __repr__(self) -> str:
+        return f"lazy({self.target!r})"

@@ -1,0 +1,6 @@
+"""The pluggy markers."""
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("omd")
+hookimpl = pluggy.HookimplMarker("omd")

@@ -1,0 +1,129 @@
+"""The one place that recognises secrets. Every pattern runs in linear time."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+MASK = "[redacted]"
+_NAME = (
+    r"(?:(?:api|access|secret|private|license|auth)[_-]?key|[_-]key|secret|token|passw(?:or)?d"
+    r"|passphrase|[_-]pass|[_-]pwd|[_-]pat|credentials?|authorization|cookie)"
+)
+_NOT_A_VALUE = r"(?![$<{%\[(]|(?:true|false|null|none|str|string|bearer|basic)\b)"
+# The group named "secret" is what gets masked; the rest of a match is context.
+_PATTERNS = {
+    "private key": (
+        r"(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z))"
+    ),
+    "API key": (
+        r"(?<![\w-])(?P<secret>sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{35}"
+        r"|xox[abeprs]-[\w-]{10,}|glpat-[\w-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,})"
+    ),
+    "AWS access key": r"\b(?P<secret>(?:AKIA|ASIA)[A-Z0-9]{16})\b",
+    "GitHub token": r"\b(?P<secret>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",
+    "signed token": r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})",
+    "password in a URL": r"://[^\s/:@]{0,256}+:(?!\$\{)(?P<secret>[^\s/]{1,512})@",
+    "credential in a URL": (
+        rf"(?i)[?&](?:key|sig|signature|auth|pass|pwd|[\w-]{{0,40}}{_NAME})="
+        r"(?!\$\{)(?P<secret>[^\s&#\"']+)"
+    ),
+    "authorization header": (
+        r"(?i)(?:\bbearer|authorization[\"']?:[ \t\"']{0,4}(?:basic|token))[ \t]{1,4}"
+        r"(?=[a-z]{0,64}[\d._~+/=-][\w=]|\w{16})(?P<secret>[\w.~+/=-]{6,})"
+    ),
+    "quoted credential": (
+        rf"(?i){_NAME}[\"']?[ \t]{{0,4}}[:=][ \t]{{0,4}}(?P<quote>[\"']){_NOT_A_VALUE}"
+        r"(?P<secret>(?:(?!(?P=quote)).){4,512}+)(?P=quote)"
+    ),
+    "credential assignment": (
+        rf"(?i){_NAME}[\"']?[ \t]{{0,4}}[:=][ \t]{{0,4}}{_NOT_A_VALUE}"
+        r"(?P<secret>[^\s\"'&,;()\[\]=][^\s\"'&,;()\[\]]{5,511}+)(?![(\[])"
+    ),
+    "credential option": (
+        rf"(?i)(?<!\S)-[\w-]{{0,40}}{_NAME}[ \t]{{1,4}}[\"']?{_NOT_A_VALUE}"
+        r"(?P<secret>[^\s\"'-][^\s\"']{3,})"
+    ),
+}
+_SHORTEST_KNOWN_VALUE = 8
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    return {label: re.compile(pattern) for label, pattern in _PATTERNS.items()}
+
+
+def _is_secret_name(name: str) -> bool:
+    return re.search(rf"(?i){_NAME}\Z", name) is not None
+
+
+@cache
+def _inherited_secrets() -> tuple[str, ...]:
+    return tuple(
+        value
+        for name, value in os.environ.items()
+        if _is_secret_name(name) and len(value) >= _SHORTEST_KNOWN_VALUE and value[0] != "/"
+    )
+
+
+def _mask(match: re.Match[str]) -> str:
+    start, end = match.span("secret")
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+
+def redact(text: str, also: Iterable[str] = ()) -> str:
+    """Mask secret-looking text, the values of secret variables, and each value in ``also``."""
+    for value in sorted({*_inherited_secrets(), *filter(None, also)}, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    for pattern in _patterns().values():
+        text = pattern.sub(_mask, text)
+    return text
+
+
+def redact_argv(argv: Sequence[str], also: Iterable[str] = ()) -> list[str]:
+    """Like ``redact`` on each word, and the value of an option such as ``--token`` is masked."""
+    known, shown = tuple(also), []
+    for previous, word in zip(["", *argv], argv, strict=False):
+        name, equals, value = word.partition("=")
+        follows_option = previous.startswith("-") and "=" not in previous
+        if follows_option and _is_secret_name(previous) and not word.startswith(("-", "${")):
+            shown.append(MASK)
+        elif equals and _is_secret_name(name) and not value.startswith("${"):
+            shown.append(f"{redact(name, known)}={MASK}")
+        else:
+            shown.append(redact(word, known))
+    return shown
+
+
+def redact_data(value: Any, also: Iterable[str] = ()) -> Any:
+    """Redact every string in JSON-like data, and any string under a key such as ``password``."""
+    known = tuple(also)
+    if isinstance(value, str):
+        return redact(value, known)
+    if isinstance(value, Mapping):
+        return {
+            key: MASK
+            if isinstance(item, str) and _is_secret_name(str(key))
+            else redact_data(item, known)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [redact_data(item, known) for item in value]
+    return value
+
+
+def find_secrets(text: str) -> list[str]:
+    """Warnings for content that is shown whole: what looks secret, and on which line."""
+    found: dict[int, str] = {}
+    for value in _inherited_secrets():
+        if (at := text.find(value)) >= 0:
+            found[text.count("\n", 0, at) + 1] = "the value of a secret variable"
+    for label, pattern in _patterns().items():
+        line, counted = 1, 0
+        for match in pattern.finditer(text):
+            line += text.count("\n", counted, match.start())
+            counted = match.start()
+            found.setdefault(line, label)
+    return [f"Line {line} may hold a secret ({label})." for line, label in sorted(found.items())]

@@ -1,0 +1,169 @@
+"""One conversation on one host."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from ._errors import OmdError, Refusal, explain
+from ._guards import judge
+from ._host import Answer, Host, PermissionMode
+from ._records import Command, ContextSource, SessionEvent, Step, ToolRequest, Verdict
+from ._redact import redact
+from ._review import Block, Review
+from ._skills import Skill
+from ._toolbox import Toolbox
+from ._tools import Call, ToolResult
+from ._workspace import Workspace
+
+if TYPE_CHECKING:
+    from ._app import App
+
+T = TypeVar("T")
+
+
+class Session:
+    """A subagent is a session with a ``parent``; it shares the tools of its ``root``.
+
+    ``cwd`` is where relative paths resolve now. It can move; ``workspace`` cannot.
+    """
+
+    def __init__(self, app: App, host: Host, id: str, folder: Path, parent: Session | None) -> None:
+        self.app, self.host, self.id, self.parent = app, host, id, parent
+        self.root: Session = parent.root if parent else self
+        self.workspace = Workspace.at(folder)
+        self.cwd = self.workspace.folder
+        self.tools: Toolbox = parent.tools if parent else Toolbox(self)
+        self._shared: dict[Any, Any] = {}
+        self._notes: list[str] = []
+        self._cleanups: list[Callable[[], object]] = []
+        self._lock = threading.RLock()
+
+    @property
+    def permission_mode(self) -> PermissionMode:
+        return self.host.permission_mode(self)
+
+    def start(self) -> None:
+        if self.parent is None and self.host.keeps_sessions:
+            self.tools.restore()
+        self.emit("session.start")
+
+    def shared(self, create: Callable[[Session], T]) -> T:
+        """A plugin's own per-session state: ``create(session)`` runs once and is kept."""
+        if create not in self._shared:
+            with self._lock:
+                if create not in self._shared:
+                    self._shared[create] = create(self)
+        return cast("T", self._shared[create])
+
+    def on_close(self, cleanup: Callable[[], object]) -> None:
+        self._cleanups.append(cleanup)
+
+    def emit(self, event_type: str, /, **data: Any) -> None:
+        """Tell the observers, without waiting for them."""
+        self.app.observers.emit(self, SessionEvent(event_type, data))
+
+    def tell(self, text: str) -> None:
+        """Give the model this text with its next step."""
+        self._notes.append(text)
+
+    def notify(self, text: str) -> None:
+        """Show the user one line."""
+        self.host.notify(self, text)
+
+    def refresh(self) -> None:
+        """Have the host pick up changed tools, skills or commands."""
+        self.host.refresh(self.root)
+
+    def skills(self) -> dict[str, Skill]:
+        found = self.app.collect("omd_skills", Skill, session=self)
+        ranked: dict[str, Skill] = {}
+        for skill in sorted(found, key=lambda skill: skill.rank):
+            ranked.setdefault(skill.name, skill)
+        return ranked
+
+    def commands(self) -> dict[str, Command]:
+        """OMD's own commands keep their names against imported ones."""
+        found = self.app.collect("omd_commands", Command, session=self)
+        commands: dict[str, Command] = {}
+        for command in sorted(found, key=lambda command: command.source != "omd"):
+            commands.setdefault(command.name, command)
+        return commands
+
+    def before_step(self, step: Step) -> list[str]:
+        """Commit what was approved elsewhere and gather context. ``Refusal`` stops the step."""
+        self.app.observers.drain()
+        texts = [proposal.outcome() for proposal in self.app.proposals.commit_approved(self)]
+        for source in self.app.named("omd_context", ContextSource).values():
+            try:
+                texts.append(source.load()(self, step) or "")
+            except Refusal:
+                raise
+            except (Exception, SystemExit) as error:
+                self.app.report(f"the context source {source.name}", error)
+        while self._notes:
+            texts.append(self._notes.pop(0))
+        return [text for text in texts if text]
+
+    def judge(self, request: ToolRequest) -> Verdict | None:
+        """What the guards say about a call."""
+        return judge(self, request)
+
+    def run_tool(self, name: str, arguments: object, call: Call) -> ToolResult:
+        """Run a tool that the host has already put to the guards. A failure is a result."""
+        self.app.observers.drain()
+        try:
+            tool = self.tools.find(name)
+            if tool is None:
+                known = ", ".join(sorted(tool.name for tool in self.tools.all())[:40])
+                raise OmdError(f"There is no tool {name!r}. Known tools: {known}.")
+            return tool.invoke(arguments, call)
+        except (Exception, SystemExit) as error:
+            if not isinstance(error, OmdError):
+                self.app.report(f"the tool {name}", error)
+            return ToolResult(redact(explain(error)), is_error=True)
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any], call: Call | None = None
+    ) -> ToolResult:
+        """Guard, run and report a call, for hosts that do none of these themselves."""
+        call, started = call or Call(self), time.monotonic()
+        self.app.proposals.commit_approved(self)
+        verdict = self.judge(ToolRequest(name, arguments, call.id))
+        if verdict is not None and not self._user_allows(call, name, arguments, verdict):
+            result = ToolResult(verdict.reason, is_error=True)
+        else:
+            result = self.run_tool(name, arguments, call)
+        self.emit(
+            "tool.result",
+            name=name,
+            arguments=arguments,
+            call_id=call.id,
+            is_error=result.is_error,
+            text=result.text,
+            value=result.data,
+            exit_code=None,
+            seconds=time.monotonic() - started,
+        )
+        return result
+
+    def _user_allows(self, call: Call, name: str, arguments: object, verdict: Verdict) -> bool:
+        if verdict.kind == "deny":
+            return False
+        shown = Block("Arguments", json.dumps(arguments, indent=2, ensure_ascii=False), "json")
+        review = Review(f"Run {name}", (verdict.reason,), blocks=(shown,))
+        return self.host.ask(call, review) is Answer.APPROVE
+
+    def close(self) -> None:
+        if self.app.sessions.pop(self.id, None) is None:
+            return
+        self.app.observers.drain(wait=10)
+        self.app.observers.deliver(self, SessionEvent("session.end"))
+        self.app.run_cleanups(self._cleanups)
+        for proposal in self.app.proposals.end_session(self):
+            if self.host.keeps_sessions:
+                self.notify(f"{proposal.outcome()} To decide: omd proposals approve {proposal.id}")

@@ -1,0 +1,1 @@
+"""Records and protocols through which packages work together without importing each other."""

@@ -1,0 +1,30 @@
+"""The ``fetch`` service."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+import attrs
+
+from .._records import ServiceKey
+
+
+@attrs.frozen
+class Fetched:
+    """A response after redirects and decompression. Header names are lower case."""
+
+    url: str
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    truncated: bool = False
+
+
+class Fetcher(Protocol):
+    def get(self, url: str, *, check_host: Callable[[str], None] | None = None) -> Fetched:
+        """GET through the address guard, or raise ``OmdError`` naming the reason.
+
+        ``check_host`` sees the host of every hop before it is resolved, and raises to stop.
+        """
+
+
+FETCH = ServiceKey[Fetcher]("fetch", "omd-fetch")

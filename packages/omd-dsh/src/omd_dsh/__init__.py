@@ -1,0 +1,1 @@
+"""Runs DeepSeek Harness as a host for oh-my-dsh."""

@@ -1,0 +1,1 @@
+"""Entry point: describes the package without importing it."""
