@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import attrs
 
+from .._records import ServiceKey
+
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+    from pathlib import Path
+
     from .._app import App
     from .._session import Session
 
@@ -34,20 +39,115 @@ class Asset:
     proposal: str = ""
 
 
+class FinishedTrial(Protocol):
+    """What an assertion examines. ``fixture`` holds the files as the agent found them."""
+
+    workspace: Path
+    fixture: Mapping[str, bytes]
+    transcript: Transcript
+
+    def read(self, path: str) -> bytes | None:
+        """A regular file of the workspace, never through a link that leaves it."""
+
+    def run(self, command: str, *, seconds: float, network: bool = False) -> tuple[int | None, str]:
+        """A confined shell command's exit code (``None`` if out of time) and output."""
+
+
 @attrs.frozen
 class AssertionKind:
-    """``load`` returns ``check(arguments, trial)``: ``None`` to pass, or why it fails."""
+    """``load`` returns ``check(arguments, trial)``: ``None`` to pass, or why it fails.
+
+    A task's YAML must fit the annotation of ``arguments``. Kinds that examine ``commands`` come
+    last, once the task's hidden files are in the workspace; a reference solution has no
+    ``transcript``, so those kinds are skipped for it.
+    """
 
     name: str
-    load: Callable[[], Callable[[Any, Any], str | None]]
+    load: Callable[[], Callable[[Any, FinishedTrial], str | None]]
+    examines: Literal["files", "transcript", "commands"] = "files"
+
+
+class TrialWorker(Protocol):
+    """Runs trials on one machine, from any number of threads. Orders and results pickle."""
+
+    def run(self, order: object) -> object: ...
+    def close(self) -> None: ...
+
+
+class TrialExecutor(Protocol):
+    def submit(self, order: object) -> Future[object]: ...
+    def close(self) -> None:
+        """Abandon unfinished orders and close every worker."""
 
 
 @attrs.frozen
 class Executor:
-    """``load`` returns ``create(app)``, which gives something to run trials on."""
+    """``load`` returns ``create(app, open_worker, concurrency)``.
+
+    ``open_worker`` pickles: call it once on each machine, with an app of that machine.
+    """
 
     name: str
-    load: Callable[[], Callable[[App], Any]]
+    load: Callable[[], Callable[[App, Callable[[App], TrialWorker], int], TrialExecutor]]
+
+
+@attrs.frozen
+class HarnessState:
+    """What decides the harness's behaviour, as a snapshot keeps it.
+
+    ``files`` are configuration and instructions by path in the home, and may hold secrets.
+    ``environment`` holds the variables that are part of the model's route.
+    """
+
+    version: str
+    model: str
+    files: Mapping[str, str] = attrs.field(repr=False)
+    environment: Mapping[str, str]
+
+
+@attrs.frozen
+class Transcript:
+    """One trial's turn, its subagents included. Only an ``error`` is not the agent's doing.
+
+    ``entries`` are ``{"text"}`` for the agent's words and ``{"tool", "arguments", "text",
+    "is_error"}`` for a call.
+    """
+
+    ending: Literal["completed", "timeout", "steps", "tokens", "stopped", "error"] = "completed"
+    steps: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+    entries: Sequence[Mapping[str, Any]] = ()
+    error: str = ""
+
+
+class TrialRuntime(Protocol):
+    """A confined harness that runs one trial at a time, each in a fresh session."""
+
+    @property
+    def alive(self) -> bool: ...
+
+    def run(
+        self, prompt: str, workspace: Path, *, seconds: float, steps: int, tokens: int
+    ) -> Transcript: ...
+
+    def close(self) -> None:
+        """Any thread may call it; a running trial then ends as an error."""
+
+
+class TrialRunner(Protocol):
+    def freeze(self) -> HarnessState: ...
+
+    def start(
+        self, environ: Mapping[str, str], folder: Path, hide: Sequence[Path], read: Sequence[Path]
+    ) -> TrialRuntime:
+        """Boot on the home that ``environ`` names, inside ``folder``, the only writable place.
+
+        Of ``hide``, nothing but ``folder`` and ``read`` can be read, by any tool.
+        """
+
+
+TRIALS = ServiceKey[TrialRunner]("trials", "omd-dsh")
 
 
 @attrs.frozen
