@@ -1,0 +1,44 @@
+"""What a confined command may do."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import attrs
+
+
+def _paths(paths: Iterable[str | Path]) -> tuple[Path, ...]:
+    if isinstance(paths, str):
+        raise TypeError(f"expected a list of paths, not the text {paths!r}")
+    return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))
+
+
+def _paths_or_none(paths: Iterable[str | Path] | None) -> tuple[Path, ...] | None:
+    return None if paths is None else _paths(paths)
+
+
+@attrs.frozen(kw_only=True)
+class Policy:
+    """Each path covers everything below it, and links in it are followed.
+
+    ``read``: ``None`` is everything. The program and the system's libraries are always added.
+    ``write``: readable too. A path that does not exist grants nothing.
+    ``protect``: never writable, whatever ``write`` says.
+    ``hide``: unreadable. A ``read`` or ``write`` path deeper inside a hidden folder shows
+    through, unless that folder is protected too.
+    ``network``: without it there are no sockets of any kind, except a connected stream pair.
+    ``subprocesses``: without it the command can start threads but no processes.
+    ``temp``: a private, writable ``$TMPDIR`` that goes when the command ends.
+    ``memory``: bytes of address space for each process.
+    ``backend``: use this one; by default the best that works.
+    """
+
+    read: tuple[Path, ...] | None = attrs.field(default=None, converter=_paths_or_none)
+    write: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
+    hide: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
+    protect: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
+    network: bool = True
+    subprocesses: bool = True
+    temp: bool = False
+    memory: int | None = None
+    backend: str | None = None

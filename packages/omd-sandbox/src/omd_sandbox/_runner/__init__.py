@@ -1,0 +1,1 @@
+"""Runs before every command, so it imports only the cheapest parts of the standard library."""

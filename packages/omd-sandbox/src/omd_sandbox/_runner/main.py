@@ -1,0 +1,123 @@
+"""Reads the options, confines a child and supervises it."""
+
+import os
+import sys
+
+from . import backends, supervisor
+from .rules import Rules, Unenforceable
+
+FAILURE = "omd-sandbox: "
+WRAPPED = "OMD_WRAPPED_"
+_CANNOT_START = 125
+
+
+def main(arguments: list[str]) -> None:
+    parent = os.getppid()
+    cut = arguments.index("--")
+    options, argv = arguments[:cut], arguments[cut + 1 :]
+    env = _environment(wrapped="--wrapped" in options)
+    try:
+        rules, backend = _plan(options, _find(argv[0], env))
+        temp = _make_temp() if rules.temp and backend != "bubblewrap" else ""
+        child = supervisor.fork()
+        if child == 0:
+            _become(argv, {**env, "TMPDIR": temp} if temp else env, rules, backend, temp)
+    except (OSError, Unenforceable) as error:
+        os.write(2, os.fsencode(f"{FAILURE}{error}\n"))
+        os._exit(_CANNOT_START)
+    depth = 2 if backend == "bubblewrap" else 0
+    code = supervisor.supervise(child, int(rules.last("parent") or parent), depth)
+    if temp:
+        _remove_temp(temp)
+    supervisor.exit_like(code)
+
+
+def _plan(options: list[str], program: str) -> tuple[Rules, str]:
+    if "--unconfined" in options:
+        return Rules([*options, "--read=/"]), ""
+    from_harness = "--harness" in options
+    if from_harness:
+        cut = options.index("--harness")
+        options, asked = options[:cut], options[cut:]
+        options += ["--temp"] if "--tmpfs" in asked else []
+        options += [f"--write={asked[at + 1]}" for at, word in enumerate(asked) if word == "--bind"]
+    rules = Rules(options, program)
+    backend = rules.last("backend") or backends.choose(rules.last("prefer"))
+    if backend is None:
+        raise Unenforceable(backends.NONE_WORKS)
+    if from_harness and backend == "landlock" and rules.inside_writable():
+        rules.write = []
+    return rules, backend
+
+
+def _become(argv: list[str], env: dict[str, str], rules: Rules, backend: str, temp: str) -> None:
+    if backend:
+        _leave_terminal()
+    if backend == "bubblewrap":
+        from . import bubblewrap
+
+        argv, env = bubblewrap.command(rules, argv, env), {}
+    elif backend == "seatbelt":
+        from . import seatbelt
+
+        argv = seatbelt.command(rules, argv, temp)
+    program = _find(argv[0], env)
+    if not program:
+        raise Unenforceable(f"{argv[0]}: no such program")
+    if rules.last("memory") and sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (int(rules.last("memory")),) * 2)
+    if backend == "landlock":
+        from . import landlock
+
+        landlock.restrict(rules, temp)
+    os.execve(program, argv, env)
+
+
+def _find(name: str, env: dict[str, str]) -> str:
+    for folder in [""] if "/" in name else env.get("PATH", os.defpath).split(os.pathsep):
+        path = os.path.abspath(os.path.join(folder, name))
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    return ""
+
+
+def _environment(wrapped: bool) -> dict[str, str]:
+    if not wrapped:
+        return dict(os.environ)
+    return {
+        name.removeprefix(WRAPPED): value
+        for name, value in os.environ.items()
+        if name.startswith(WRAPPED)
+    }
+
+
+def _leave_terminal() -> None:
+    """Give up the controlling terminal, unless the command was handed one as its input."""
+    if os.isatty(0):
+        return
+    try:
+        terminal = os.open("/dev/tty", os.O_RDONLY)
+    except OSError:
+        return
+    import fcntl
+    import termios
+
+    fcntl.ioctl(terminal, termios.TIOCNOTTY)
+    os.close(terminal)
+
+
+def _make_temp() -> str:
+    path = os.path.realpath(f"/tmp/omd-sandbox-{os.urandom(6).hex()}")
+    os.mkdir(path, 0o700)
+    return path
+
+
+def _remove_temp(path: str) -> None:
+    try:
+        os.rmdir(path)
+    except OSError:
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)
