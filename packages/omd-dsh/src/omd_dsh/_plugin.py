@@ -1,1 +1,65 @@
-"""Entry point: describes the package without importing it."""
+"""Entry point: describes the harness host without importing it."""
+
+from collections.abc import Iterator
+
+from omd_core import (
+    CapabilitySource,
+    Check,
+    CliCommand,
+    Command,
+    HarnessPatch,
+    Observer,
+    Session,
+    SetupStep,
+    hookimpl,
+    lazy,
+)
+
+
+@hookimpl
+def omd_cli() -> Iterator[CliCommand]:
+    summary = "Open the web UI in this folder"
+    yield CliCommand("web", summary, lazy("omd_dsh._cli.web"), passthrough=True, default=True)
+    summary = "Do one task, print the answer and exit"
+    yield CliCommand("headless", summary, lazy("omd_dsh._cli.headless"), passthrough=True)
+    summary = "Run the harness's own command line"
+    yield CliCommand("dsh", summary, lazy("omd_dsh._cli.dsh"), passthrough=True)
+    yield CliCommand("config", "Print the composed configuration", lazy("omd_dsh._cli.config"))
+
+
+@hookimpl
+def omd_harness_patches() -> Iterator[HarnessPatch]:
+    from ._rows import patches
+
+    return patches()
+
+
+@hookimpl
+def omd_setup() -> Iterator[SetupStep]:
+    yield SetupStep("profiles", lazy("omd_dsh._profiles:setup"))
+
+
+@hookimpl
+def omd_checks() -> Iterator[Check]:
+    for name in ("harness", "profiles", "api_key"):
+        yield Check(name.replace("_", " "), lazy(f"omd_dsh._checks:{name}"))
+
+
+@hookimpl
+def omd_observers() -> Iterator[Observer]:
+    yield Observer("dsh-reminders", ("turn.start", "turn.end"), lazy("omd_dsh._reminders:remind"))
+
+
+@hookimpl
+def omd_commands(session: Session) -> Iterator[Command]:
+    if session.host.name == "dsh":
+        summary = "Show new notices from oh-my-dsh"
+        yield Command("omd-notice", summary, lazy("omd_dsh._host:notice_command"))
+
+
+@hookimpl
+def omd_capabilities(session: Session) -> Iterator[CapabilitySource]:
+    from ._capabilities import live
+
+    if session.host.name == "dsh":
+        yield CapabilitySource("harness", lambda: live(session))

@@ -1,0 +1,199 @@
+"""Answers the JavaScript bridge."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from omd_core import (
+    Answer,
+    App,
+    Block,
+    BridgeMethod,
+    Call,
+    OmdError,
+    Page,
+    Prompt,
+    PromptSection,
+    Refusal,
+    Review,
+    Session,
+    SessionEvent,
+    Skill,
+    Step,
+    ToolRequest,
+    ask_on_terminal,
+    one_line,
+    redact,
+    unstructure,
+    visible,
+)
+
+from ._host import HarnessHost, state_of
+from ._rpc import Params, Peer
+from ._surface import by_harness_name, changed_surface, skill_candidate
+
+
+class Bridge:
+    def __init__(self, app: App, peer: Peer) -> None:
+        self._app = app
+        self._host = HarnessHost(peer, "headless")
+        self._launch_folder = Path.cwd()
+        self._start_notices: list[str] = []
+        self._methods: Mapping[str, Callable[[Params, Event], object]] = {
+            "hello": self._hello,
+            "shutdown": lambda _params, _cancelled: app.close(),
+            "session.open": self._open,
+            "session.sync": self._sync,
+            "session.close": lambda params, _cancelled: self._session(params).close(),
+            "step": self._step,
+            "turn.stopping": self._turn_stopping,
+            "tool.judge": self._judge,
+            "tool.run": self._run_tool,
+            "command.run": self._run_command,
+            "skills.list": self._list_skills,
+            "skills.get": self._get_skill,
+            "approval": self._approve_on_terminal,
+            "page": self._page,
+        }
+
+    def answer(self, method: str, params: Params, cancelled: Event) -> object:
+        try:
+            if method in self._methods:
+                return self._methods[method](params, cancelled)
+            added = self._app.named("omd_bridge_methods", BridgeMethod).get(method)
+            if added is None:
+                raise OmdError(f"No loaded plugin answers {method}.")
+            return unstructure(added.load()(self._app, params, cancelled))
+        except Exception as error:
+            if not isinstance(error, OmdError):
+                self._app.report(f"the bridge method {method}", error)
+            raise
+
+    def notice(self, method: str, params: Params) -> None:
+        if method == "problem":
+            self._app.report(params["where"], OmdError(params["message"]))
+        elif method == "event" and (session := self._app.sessions.get(params["session"])):
+            self._event(session, params["type"], dict(params["data"]))
+
+    def _event(self, session: Session, kind: str, data: dict[str, Any]) -> None:
+        state = state_of(session)
+        if kind == "turn.start":
+            state.turn += 1
+            self._host.show_notices(session)
+        elif kind == "skill.load":
+            if (skill := state.skills.get(data.get("name", ""))) is None:
+                return
+            data = {"name": skill.name, "digest": skill.digest, "source": skill.source}
+        session.emit(kind, **data)
+
+    def _session(self, params: Params) -> Session:
+        session = self._app.sessions.get(params["session"])
+        if session is None:
+            raise OmdError("The session has ended.")
+        if "mode" in params:
+            state_of(session).mode, session.cwd = params["mode"], Path(params["cwd"])
+        return session
+
+    def _session_or_folder(self, params: Params) -> Session:
+        """The harness also looks up skills, and can call tools, on behalf of no agent."""
+        if params.get("session") in self._app.sessions:
+            return self._session(params)
+        folder = Path(params.get("folder") or self._launch_folder)
+        return Session(self._app, self._host, "", folder, None)
+
+    def _hello(self, params: Params, _cancelled: Event) -> object:
+        self._host.profile = params["profile"]
+        self._start_notices = self._app.start()
+        for line in self._start_notices:
+            print(f"omd: {one_line(line)}", file=sys.stderr)
+        folder = self._launch_folder
+        is_project = folder not in (Path.home(), Path(folder.anchor))
+        return {
+            "prompt": unstructure(list(self._app.named("omd_prompt", PromptSection).values())),
+            "pages": list(self._app.named("omd_pages", Page)),
+            "workspace": str(folder) if is_project else None,
+        }
+
+    def _open(self, params: Params, _cancelled: Event) -> None:
+        app = self._app
+        if params["session"] not in app.sessions:
+            parent = app.sessions.get(params.get("parent", ""))
+            app.open_session(
+                self._host, Path(params["folder"]), id=params["session"], parent=parent
+            )
+        state = state_of(self._session(params))
+        state.synced = None
+        if self._host.profile == "web":
+            state.notices += map(one_line, self._start_notices)
+            self._start_notices = []
+
+    def _sync(self, params: Params, _cancelled: Event) -> object:
+        session = self._session(params)
+        self._app.observers.drain()
+        for proposal in self._app.proposals.commit_approved(session):
+            session.tell(proposal.outcome())
+        return changed_surface(session)
+
+    def _step(self, params: Params, _cancelled: Event) -> object:
+        session = self._session(params)
+        # A subagent's prompt comes from its parent, not from a person.
+        prompts = () if session.parent else tuple(params["prompts"])
+        try:
+            return {"texts": session.before_step(Step(params["turn"], params["step"], prompts))}
+        except Refusal as refusal:
+            session.notify(redact(str(refusal)))
+            return {"refused": True}
+
+    def _turn_stopping(self, params: Params, _cancelled: Event) -> None:
+        self._app.observers.drain()
+        event = SessionEvent("turn.stopping", {"turn": params["turn"]})
+        self._app.observers.deliver(self._session(params), event)
+
+    def _judge(self, params: Params, _cancelled: Event) -> object:
+        given = params.get("arguments")
+        arguments = given if isinstance(given, dict) else {}
+        request = ToolRequest(params["name"], arguments, params["call"])
+        verdict = self._session_or_folder(params).judge(request)
+        return verdict and {"kind": verdict.kind, "reason": visible(verdict.reason)}
+
+    def _run_tool(self, params: Params, cancelled: Event) -> object:
+        session = self._session(params)
+        call = Call(session, params["call"], cancelled)
+        return unstructure(session.run_tool(params["name"], params.get("arguments"), call))
+
+    def _run_command(self, params: Params, _cancelled: Event) -> object:
+        session = self._session(params)
+        command = by_harness_name(session.commands(), commands=True).get(params["name"])
+        try:
+            if command is None:
+                raise OmdError(f"/{params['name']} was changed or removed. See /omd-trust.")
+            reply = command.load()(session, params["text"].strip())
+        except OmdError as error:
+            return {"text": visible(redact(str(error))), "is_error": True}
+        return {"prompt": reply.text} if isinstance(reply, Prompt) else {"text": visible(reply)}
+
+    def _skills(self, params: Params) -> Mapping[str, Skill]:
+        """Read afresh, so that a skill edited since it was listed does not load unreviewed."""
+        session = self._session_or_folder(params)
+        skills = state_of(session).skills = by_harness_name(session.skills())
+        return skills
+
+    def _list_skills(self, params: Params, _cancelled: Event) -> object:
+        return [skill_candidate(name, skill) for name, skill in self._skills(params).items()]
+
+    def _get_skill(self, params: Params, _cancelled: Event) -> object:
+        skill = self._skills(params).get(params["name"])
+        return skill and {**skill_candidate(params["name"], skill), "content": skill.body}
+
+    def _approve_on_terminal(self, params: Params, cancelled: Event) -> str | None:
+        arguments = json.dumps(params.get("arguments"), indent=2, ensure_ascii=False)
+        reasons = (params["reason"],) if params.get("reason") else ()
+        review = Review(f"Run {params['name']}", reasons, blocks=(Block("Arguments", arguments),))
+        answer = ask_on_terminal(review, cancelled=cancelled)
+        return {Answer.APPROVE: "allowed-once", Answer.REJECT: "rejected"}.get(answer)
+
+    def _page(self, params: Params, _cancelled: Event) -> str:
+        return self._app.named("omd_pages", Page)[params["path"]].load()(self._app)

@@ -1,0 +1,32 @@
+"""The harness's own tools, commands and skills, for the discovery hook."""
+
+from collections.abc import Iterator
+
+from omd_core import Capability, Session
+
+from ._host import state_of
+from ._surface import by_harness_name
+
+
+def live(session: Session) -> Iterator[Capability]:
+    described = session.host.request(session, "describe")
+    own_tools = {tool.name for tool in session.tools.all()}
+    own_commands = by_harness_name(session.commands(), commands=True)
+    for entry in described["tools"]:
+        if entry["name"] not in own_tools:
+            yield _tool(entry["name"], entry["description"], "active")
+    for entry in described["commands"]:
+        if (name := entry["name"]) not in own_commands:
+            call = {"command": f"/{name}"}
+            ref = f"command:{name}"
+            yield Capability(ref, "command", name, entry["description"], "active", "dsh", call)
+    for entry in described["skills"]:
+        if (name := entry["name"]) not in state_of(session).skills:
+            load = {"tool": "skill", "arguments": {"name": name}}
+            ref = f"skill:{name}"
+            yield Capability(ref, "skill", name, entry["description"], "active", "dsh", load)
+
+
+def _tool(name: str, summary: str, status: str) -> Capability:
+    call = {"tool": name, "arguments": {}}
+    return Capability(f"tool:{name}", "tool", name, summary, status, "dsh", call, tool=name)

@@ -1,0 +1,59 @@
+"""The harness's checks for ``omd doctor``."""
+
+import subprocess
+from collections.abc import Iterator
+from importlib.metadata import requires, version
+
+from omd_core import Finding, Session
+
+from . import _stamp
+from ._profiles import BUNDLE, PATCH, executable, write_profiles
+
+_RUNTIME = "deepseek-harness-runtime-bin"
+
+
+def harness(session: Session) -> Iterator[Finding]:
+    pin = next(line for line in requires("omd-dsh") or () if line.startswith(_RUNTIME))
+    installed = f"{_RUNTIME}=={version(_RUNTIME)}"
+    if installed == pin:
+        yield Finding("ok", f"{installed} at {executable()}")
+    else:
+        yield Finding("broken", f"{installed} is not the pinned harness", f"Install {pin}.")
+
+
+def profiles(session: Session) -> Iterator[Finding]:
+    app = session.app
+    folders = [app.home.root / "profiles" / name for name in _stamp.PROFILES.values()]
+    missing = [f for f in folders if not (f / "node_modules" / BUNDLE / "bridge.mjs").is_file()]
+    for folder in missing:
+        yield Finding("broken", f"{folder} is missing or incomplete", "Run `omd setup`.")
+    if missing:
+        return
+    harness_path = _stamp.current_executable(app.home) or write_profiles(app)
+    for folder in folders:
+        dump = subprocess.run(
+            [harness_path, "--profile", folder.name, "--dump-config"],
+            env={**app.environ, "DSH_HOME": str(app.home.root)},
+            cwd=app.home.root,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+        )
+        lines = [line.strip() for line in dump.stderr.splitlines() if line.strip()]
+        complaint = next((line for line in lines if "Error: " in line), " ".join(lines[:3]))
+        remedy = f"Correct {folder / PATCH} or {app.home.root / PATCH}."
+        if dump.returncode or complaint:
+            yield Finding(
+                "broken" if dump.returncode else "note", f"{folder.name}: {complaint}", remedy
+            )
+        else:
+            yield Finding("ok", str(folder))
+
+
+def api_key(session: Session) -> Iterator[Finding]:
+    app = session.app
+    if app.environ.get("DEEPSEEK_API_KEY"):
+        yield Finding("ok", "DEEPSEEK_API_KEY is set")
+    else:
+        remedy = "Export it, unless you saved a key in the web UI or use another provider."
+        yield Finding("note", "DEEPSEEK_API_KEY is not set", remedy)

@@ -1,0 +1,13 @@
+"""``omd dsh``: the harness's own command line, on OMD's home."""
+
+from argparse import Namespace
+
+from omd_core import Cli
+
+from .._launch import launch
+from .._stamp import PROFILES
+
+
+def run(args: Namespace, cli: Cli) -> None:
+    words = {word.removeprefix("--profile=") for word in args.rest}
+    launch(cli, args.rest, bridge=not words.isdisjoint(PROFILES.values()))

@@ -1,0 +1,12 @@
+"""``omd headless``: every word goes to the harness's headless app."""
+
+from argparse import Namespace
+
+from omd_core import Cli
+
+from .._launch import launch
+from .._stamp import PROFILES
+
+
+def run(args: Namespace, cli: Cli) -> None:
+    launch(cli, ["--profile", PROFILES["headless"], *args.rest])

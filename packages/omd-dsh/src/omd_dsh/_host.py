@@ -1,0 +1,122 @@
+"""The harness as a host."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from omd_core import (
+    Answer,
+    Call,
+    Host,
+    OmdError,
+    PermissionMode,
+    Review,
+    Session,
+    Skill,
+    ToolResult,
+    ask_on_terminal,
+    one_line,
+)
+
+from ._rpc import Peer
+
+NOTICE_COMMAND = "omd-notice"
+_OPTIONS = {
+    "Approve": (Answer.APPROVE, "Do exactly what is shown."),
+    "Always": (Answer.ALWAYS, "Also allow this exact content in later sessions."),
+    "Reject": (Answer.REJECT, "Change nothing."),
+}
+
+
+@attrs.define
+class HarnessState:
+    """What the bridge knows of one session."""
+
+    mode: PermissionMode = "read-only"
+    changes: int = 0
+    synced: tuple[int, int] | None = None
+    turn: int = 0
+    skills: Mapping[str, Skill] = attrs.field(factory=dict)
+    notices: list[str] = attrs.field(factory=list)
+
+
+def _new_state(_session: Session) -> HarnessState:
+    return HarnessState()
+
+
+def state_of(session: Session) -> HarnessState:
+    return session.shared(_new_state)
+
+
+class HarnessHost(Host):
+    name = "dsh"
+    reports_calls = True
+    confines_agent = True
+
+    def __init__(self, peer: Peer, profile: str) -> None:
+        self._peer = peer
+        self.profile = profile
+
+    def ask(self, call: Call, review: Review, *, offer_always: bool = False) -> Answer:
+        call.session.emit("approval.asked", tool="proposal", call_id=call.id, reason=review.title)
+        if self.profile == "headless":
+            return ask_on_terminal(review, offer_always=offer_always, cancelled=call.cancelled)
+        labels = [label for label in _OPTIONS if offer_always or label != "Always"]
+        # A question card, because the harness's approval card collapses line breaks. It goes to
+        # the root session, because a subagent has nobody to ask.
+        try:
+            reply = self.request(
+                call.session.root,
+                "ask",
+                call=call.id,
+                header="oh-my-dsh needs your approval",
+                question=one_line(review.title),
+                detail=review.as_markdown(),
+                options=[{"label": label, "description": _OPTIONS[label][1]} for label in labels],
+            )
+        except OmdError:
+            return Answer.UNANSWERED
+        if typed := reply.get("custom"):
+            call.session.tell(f"Instead of deciding on the proposal, the user wrote: {typed}")
+            return Answer.UNANSWERED
+        chosen = next((label for label in labels if reply.get("selected") == [label]), None)
+        return _OPTIONS[chosen][0] if chosen else Answer.UNANSWERED
+
+    def notify(self, session: Session, text: str) -> None:
+        print(f"omd: {one_line(text)}", file=sys.stderr, flush=True)
+        if self.profile == "web":
+            state_of(session.root).notices.append(one_line(text))
+            self.show_notices(session.root)
+
+    def show_notices(self, session: Session) -> None:
+        """A command's output is the one thing that the chat shows and the model does not see."""
+        state = state_of(session)
+        # Before its first turn a chat is not on screen, and output would put it in the list.
+        if state.notices and state.turn and session.id in session.app.sessions:
+            self._peer.notify("run_command", {"session": session.id, "line": f"/{NOTICE_COMMAND}"})
+
+    def refresh(self, session: Session) -> None:
+        state_of(session).changes += 1
+
+    def permission_mode(self, session: Session) -> PermissionMode:
+        return state_of(session).mode
+
+    def call_tool(self, call: Call, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        # The harness can only call what it has been offered.
+        if (tool := call.session.tools.find(name)) and not call.session.tools.is_offered(tool):
+            return super().call_tool(call, name, arguments)
+        reply = self.request(
+            call.session, "call_tool", call=call.id, name=name, arguments=arguments
+        )
+        return ToolResult(**reply)
+
+    def request(self, session: Session, method: str, **params: Any) -> Any:
+        return self._peer.call(method, {**params, "session": session.id})
+
+
+def notice_command(session: Session, _text: str) -> str:
+    state = state_of(session)
+    shown, state.notices = state.notices, []
+    return "\n".join(shown) or "Nothing new."

@@ -1,0 +1,70 @@
+"""Starts the harness with OMD's Python process beside it. Every import here delays each run."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from omd_core import Cli, OmdError
+
+from . import _stamp
+from ._confinement import launch_environment
+
+_MODES = ("read-only", "workspace-write", "danger-full-access")
+# Node marks the first 16 descriptors close-on-exec; a higher one would reach the agent's shell.
+_HIGHEST_PRIVATE_DESCRIPTOR = 15
+
+
+def launch(cli: Cli, arguments: Sequence[str], *, bridge: bool = True) -> NoReturn:
+    """Replace this process with the harness."""
+    environ = _environment(cli)
+    if bridge:
+        environ["DSH_OMD_BRIDGE_FD"] = str(_fork_server(dict(environ)))
+    executable = _stamp.current_executable(cli.home)
+    if executable is None:
+        from ._profiles import write_profiles
+
+        executable = write_profiles(cli.app)
+    if "NODE_COMPILE_CACHE" not in environ:
+        cache = str(cli.home.cache / "node")
+        environ |= {"NODE_COMPILE_CACHE": cache, "DSH_OMD_COMPILE_CACHE": "1"}
+    sys.stdout.flush()
+    os.execve(executable, [executable, *arguments], environ)
+
+
+def _environment(cli: Cli) -> dict[str, str]:
+    environ = {
+        name: value for name, value in cli.environ.items() if not name.startswith("DSH_OMD_")
+    }
+    mode = environ.get("DSH_PERMISSION_MODE") or "workspace-write"
+    if mode not in _MODES:
+        raise OmdError(f"DSH_PERMISSION_MODE is {mode!r}; expected one of {', '.join(_MODES)}.")
+    environ |= {"DSH_HOME": str(cli.home.root), "DSH_PERMISSION_MODE": mode}
+    # A workspace's .env can fill any unset name, except those that start with DSH_.
+    environ |= {f"DSH_{name}": value for name, value in environ.items() if name.startswith("OMD_")}
+    return environ | launch_environment(cli.home, Path.cwd(), environ)
+
+
+def _fork_server(environ: dict[str, str]) -> int:
+    """Python loads its plugins while the harness boots, and never sees the harness's .env."""
+    harness_end, python_end = socket.socketpair()
+    if os.fork() == 0:
+        try:
+            harness_end.close()
+            from ._server import serve
+
+            serve(python_end, environ)
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+            os._exit(1)
+        os._exit(0)
+    python_end.close()
+    descriptor = harness_end.detach()
+    if descriptor > _HIGHEST_PRIVATE_DESCRIPTOR:
+        return os.dup2(descriptor, _HIGHEST_PRIVATE_DESCRIPTOR)
+    os.set_inheritable(descriptor, True)
+    return descriptor

@@ -1,0 +1,50 @@
+"""OMD's defaults for the harness. A user's patch overrides any of them by row id."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from omd_core import HarnessPatch, Js
+
+_SCRIPTS = Path(__file__).with_name("js")
+_PERSONA = (
+    "Work like a careful senior engineer. Read the code before changing it, make the smallest "
+    "change that solves the problem, and follow the project's conventions. Run a real check "
+    "before you say something works, and say plainly what you did not verify."
+)
+_MODES = ("read-only", "workspace-write", "danger-full-access")
+_REPAIR = (
+    "process.getBuiltinModule('node:module').createRequire(baseUrl)('omd-bundle/repair-web.cjs')"
+)
+
+
+def patches() -> Iterator[HarnessPatch]:
+    # Upstream answers "no" to every approval under full access, without asking anyone.
+    presets = {mode: {"sandbox": mode, "approval": "ask"} for mode in _MODES}
+    yield HarnessPatch(
+        "dsh-defaults",
+        (
+            {"id": "session-log-deepseek", "disabled": True},
+            {"id": "plugin-package-inventory-deepseek", "disabled": True},
+            {"id": "approval", "config": {"policy": "ask"}},
+            {"id": "permission", "config": {"presets": presets}},
+            {"id": "agent-loop", "inject": ["omd"]},
+            _insert("omd-persona", "./persona.mjs", text=_PERSONA),
+        ),
+        files=tuple(sorted(_SCRIPTS.glob("*.[mc]js"))),
+    )
+    yield _only_in(
+        "web",
+        {"id": "workspace-controller", "disabled": Js(_REPAIR)},
+        {"id": "office-to-pdf", "disabled": Js("!process.env.DSH_BUNDLED_OFFICE_CLI")},
+    )
+    yield _only_in("headless", _insert("omd-time-context", "@deepseek-ai/dsh-time-context"))
+
+
+def _only_in(profile: Literal["web", "headless"], *rows: dict[str, object]) -> HarnessPatch:
+    bridge = _insert("omd-bridge", "./bridge.mjs", profile=profile)
+    return HarnessPatch(f"dsh-{profile}", (bridge, *rows), profiles=(profile,))
+
+
+def _insert(row: str, module: str, **config: object) -> dict[str, object]:
+    return {"insert": [{"id": row, "name": module, "config": config}]}

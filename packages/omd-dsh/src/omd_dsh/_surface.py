@@ -1,0 +1,72 @@
+"""A session's tools, commands and skills, in the shapes and under the names the harness takes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from omd_core import Session, Skill, digest, one_line
+
+from ._host import state_of
+
+T = TypeVar("T")
+
+
+def by_harness_name(entries: Mapping[str, T], *, commands: bool = False) -> dict[str, T]:
+    """The harness takes only lower-case slugs. A name that is one already keeps it."""
+    renamed: dict[str, T] = {}
+    for name in sorted(entries, key=lambda name: _slug(name, commands) != name):
+        renamed.setdefault(_slug(name, commands), entries[name])
+    return renamed
+
+
+def _slug(name: str, command: bool) -> str:
+    slug = re.sub("[^a-z0-9_]+" if command else "[^a-z0-9]+", "-", name.lower()).strip("-")
+    if not slug or any(not letter.isascii() for letter in name):
+        slug = f"{slug or 'x'}-{digest(name)[:6]}"
+    return f"x-{slug}" if command and not slug[0].isalpha() else slug
+
+
+def changed_surface(session: Session) -> dict[str, Any] | None:
+    """Everything the harness should now have, or nothing if it has that already."""
+    state = state_of(session)
+    version = (state_of(session.root).changes, state.turn)
+    if state.synced == version:
+        return None
+    state.synced = version
+    state.skills = by_harness_name(session.skills())
+    tools = []
+    for tool in session.tools.offered():
+        try:
+            tools.append(tool.definition())
+        except Exception as error:
+            session.app.report(f"the tool {tool.name}", error)
+    commands = {} if session.parent else by_harness_name(session.commands(), commands=True)
+    return {
+        "tools": tools,
+        "skills": digest(" ".join(f"{name}:{s.digest}" for name, s in state.skills.items())),
+        "commands": [
+            {
+                "name": name,
+                "description": one_line(c.summary).strip() or name,
+                "hint": c.hint.strip(),
+            }
+            for name, c in commands.items()
+        ],
+    }
+
+
+def skill_candidate(name: str, skill: Skill) -> dict[str, Any]:
+    return {
+        "name": name,
+        "description": skill.description or name,
+        "invocation": {
+            "modelInvocable": skill.model_invocable,
+            "userInvocable": skill.user_invocable,
+        },
+        "source": skill.source,
+        "provider": "omd",
+        "rank": skill.rank,
+        "locator": name,
+        "path": str(skill.path),
+        "resourceBase": {"kind": "directory", "path": str(skill.path.parent)},
+    }

@@ -1,0 +1,77 @@
+// What Python can ask of the harness.
+import { randomUUID } from 'node:crypto'
+import { message, textOf } from './messages.mjs'
+
+export function offerHostMethods(ctx, omd, { profile }) {
+  const mounted = new WeakMap()
+  const signalOf = (call) => omd.running.get(call)?.exec.signal ?? new AbortController().signal
+
+  const methods = {
+    async ask(agent, { call, header, question, detail, options }) {
+      const questions = [{ id: 'decision', header, question, detail, options }]
+      const { answers } = await ctx.userQuestions.ask({ agent, questions, signal: signalOf(call) })
+      return answers[0] ?? {}
+    },
+    async run_command(agent, { line }) {
+      return (await ctx.commands.execute(agent, line, [], signalOf()))?.result
+    },
+    async call_tool(agent, { call, name, arguments: args }) {
+      const outer = omd.running.get(call)?.exec
+      const { isError, value, content } = await ctx.tools.execute({
+        callId: `${call}:${randomUUID().slice(0, 8)}`, name, arguments: args, agent, signal: signalOf(call),
+        ...(outer && { rootCallId: outer.rootCallId, parent: outer.token }),
+      })
+      return { text: textOf(content), data: value?.data ?? value ?? null, is_error: isError }
+    },
+    follow_up: (agent, { text }) => { agent.followup(message(text)) },
+    steer: (agent, { text }) => { agent.steer(message(text)) },
+    async complete(_agent, { provider, model, system, text, max_tokens: maxTokens, seconds = 120 }) {
+      const reply = { text: '', usage: {} }
+      const signal = AbortSignal.timeout(seconds * 1000)
+      for await (const chunk of ctx.llm.stream({ provider, model, system, maxTokens, signal, messages: [message(text)] })) {
+        if (chunk.type === 'text-delta') reply.text += chunk.text
+        if (chunk.type === 'usage') reply.usage = chunk.usage
+        if (chunk.type === 'finish' && ['error', 'aborted'].includes(chunk.reason.kind)) {
+          throw new Error(chunk.reason.failure?.message ?? chunk.reason.kind)
+        }
+      }
+      return reply
+    },
+    async mount(agent, { key, module, config }) {
+      const loaded = await import(module)
+      const fiber = agent.ctx.plugin(loaded.default ?? loaded, config)
+      await fiber
+      if (!mounted.has(agent)) mounted.set(agent, new Map())
+      mounted.get(agent).set(key, fiber)
+    },
+    async unmount(agent, { key }) {
+      await mounted.get(agent)?.get(key)?.dispose()
+      mounted.get(agent)?.delete(key)
+    },
+    async describe(agent) {
+      const brief = ({ name, description }) => ({ name, description })
+      const skills = await ctx.skills.list({ cwd: ctx.workingDirectory.get(agent.session), scope: agent })
+      return {
+        route: { provider: agent.options.provider, model: agent.options.model },
+        tools: ctx.tools.schemas(agent).map(brief),
+        commands: ctx.commands.list(agent).map(brief),
+        skills: skills.filter(({ provider }) => provider !== 'omd').map(brief),
+      }
+    },
+  }
+  for (const [name, method] of Object.entries(methods)) {
+    omd.handle(name, (params) => {
+      const agent = ctx.agents.get(params.session)
+      if (!agent) throw new Error('the session has ended')
+      return method(agent, params)
+    })
+  }
+
+  // Headless has nobody to answer the harness's own approvals, so the terminal does.
+  if (profile === 'headless') {
+    ctx.on('approval/request', async ({ toolName, callId, reason, signal }, next) => {
+      const params = { name: toolName, reason, arguments: omd.running.get(callId)?.exec.arguments }
+      return await omd.call('approval', params, signal) ?? next()
+    })
+  }
+}

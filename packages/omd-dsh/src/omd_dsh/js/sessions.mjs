@@ -1,0 +1,116 @@
+// Opens a Python session for each agent, and keeps the agent's tools and commands in step with it.
+import { message, textOf } from './messages.mjs'
+
+export function trackSessions(ctx, omd, invalidateSkills) {
+  const opened = new WeakMap(), reassembling = new WeakSet()
+
+  function open(agent) {
+    if (!opened.has(agent)) {
+      const { cwd, origin, parentSession } = agent.session.header
+      const parent = origin === 'subagent' ? parentSession : undefined
+      const folder = cwd ?? process.cwd()
+      const state = { tools: new Map(), commands: new Map(), skills: undefined }
+      opened.set(agent, omd.call('session.open', { ...omd.where(agent), folder, parent }).then(() => state))
+    }
+    return opened.get(agent)
+  }
+
+  // Whether the agent's tools changed.
+  async function sync(agent) {
+    const state = await open(agent)
+    const surface = await omd.call('session.sync', omd.where(agent))
+    if (!surface) return false
+    if (surface.skills !== state.skills) invalidateSkills()
+    state.skills = surface.skills
+    reconcile(state.commands, surface.commands, (command) => registerCommand(agent, command))
+    return reconcile(state.tools, surface.tools, (tool) => registerTool(agent, tool))
+  }
+
+  function reconcile(registered, wanted, register) {
+    const byContent = new Map(wanted.map((entry) => [JSON.stringify(entry), entry]))
+    const gone = [...registered.keys()].filter((key) => !byContent.has(key))
+    const added = [...byContent.keys()].filter((key) => !registered.has(key))
+    for (const key of gone) {
+      registered.get(key)?.()
+      registered.delete(key)
+    }
+    for (const key of added) {
+      const entry = byContent.get(key)
+      try {
+        registered.set(key, register(entry))
+      } catch (error) {
+        registered.set(key, undefined)
+        omd.notify('problem', { where: `offering ${entry.name}`, message: error.message })
+      }
+    }
+    return gone.length + added.length > 0
+  }
+
+  const registerTool = (agent, definition) => agent.ctx.tools.register({
+    ...definition,
+    output: {
+      schema: { type: 'object', additionalProperties: true },
+      render: (_arguments, { text, images = [] }) =>
+        [{ type: 'text', text }, ...images.map((attachment) => ({ type: 'image', attachment }))],
+    },
+    async execute(args, exec) {
+      const params = { ...omd.where(agent), name: definition.name, arguments: args, call: exec.callId }
+      const result = await omd.call('tool.run', params, exec.signal)
+      if (result.is_error) throw new Error(result.text)
+      const value = { text: result.text, data: result.data, images: [] }
+      for (const { media_type: mediaType, base64 } of result.images) {
+        try {
+          value.images.push(await ctx.get('attachments').saveImage({ mediaType, data: Buffer.from(base64, 'base64') }))
+        } catch (error) {
+          value.text += `\n[An image was left out: ${error.message}]`
+        }
+      }
+      return value
+    },
+  })
+
+  function registerCommand(agent, { name, description, hint }) {
+    if (ctx.commands.find(agent, name)) return undefined // the harness's own names win
+    return agent.ctx.get('commands').register({
+      name, description, ...(hint && { input: { hint } }),
+      async handler({ rawInput, signal }) {
+        const reply = await omd.call('command.run', { ...omd.where(agent), name, text: rawInput }, signal)
+        await sync(agent)
+        if (reply.prompt) agent.followup({ ...message(reply.prompt), source: { kind: 'user' } })
+        return { kind: reply.is_error ? 'error' : 'success', ...(reply.text && { text: reply.text }) }
+      },
+    })
+  }
+
+  ctx.on('agent/created', async ({ agent }) => { await sync(agent) })
+  ctx.on('agent/disposed', ({ agent }) => {
+    if (opened.delete(agent)) omd.call('session.close', { session: agent.id }).catch(() => {})
+  })
+
+  // A step's tools are fixed before agent/pre-step, so changes have to be picked up here.
+  ctx.on('system-prompt/assemble', async (_assembly, context, next) => {
+    const { agent } = context
+    if (!agent || reassembling.has(context) || !await sync(agent)) return next()
+    reassembling.add(context)
+    return ctx.systemPrompt.assemble(context)
+  }, { prepend: true })
+
+  ctx.on('agent/pre-step', async ({ agent, messages, turn, step, signal }, next) => {
+    const decision = await next()
+    if (decision.kind !== 'enter') return decision
+    const prompts = messages.filter((m) => m.source.kind === 'user').map((m) => textOf(m.content))
+    const reply = await omd.call('step', { ...omd.where(agent), turn, step, prompts }, signal)
+    if (reply.refused) return { kind: 'reject' }
+    return reply.texts.length ? { ...decision, messages: [...decision.messages, ...reply.texts.map(message)] } : decision
+  })
+
+  ctx.on('tools/pre-execute', async (exec, next) => {
+    omd.running.set(exec.callId, { exec, started: performance.now() })
+    if (exec.agent) await open(exec.agent)
+    const params = { ...omd.where(exec.agent), name: exec.name, arguments: exec.arguments, call: exec.callId }
+    const verdict = await omd.call('tool.judge', params, exec.signal)
+    if (verdict?.kind === 'deny') return verdict
+    const others = await next()
+    return others.kind === 'allow' && verdict ? verdict : others
+  })
+}
