@@ -7,7 +7,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ._errors import OmdError
@@ -30,34 +30,52 @@ def inside(path: Path, folder: Path) -> bool:
 
 
 def write_atomically(
-    path: Path, content: bytes | str, *, mode: int | None = None, sync: bool = True
+    path: Path,
+    content: bytes | str,
+    *,
+    mode: int | None = None,
+    sync: bool = True,
+    below: Path | None = None,
 ) -> None:
     """Replace ``path`` so that a crash leaves the old content or the new.
 
     An existing file keeps its mode unless ``mode`` is given. A link at ``path`` is
     replaced, not followed. ``sync=False`` suits caches, which may be lost with the power.
+    No link between the folder ``below`` and ``path`` is followed, even one swapped in meanwhile.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)
-    draft = path.with_name(f".{os.urandom(6).hex()}.omd-tmp")
-    try:
-        with open(draft, "xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-    if sync:
-        folder = os.open(path.parent, os.O_RDONLY)
+    draft = f".{os.urandom(6).hex()}.omd-tmp"
+    with ExitStack() as cleanup:
+        folder = _open_folder(path.parent, below or path.parent, cleanup)
         try:
-            os.fsync(folder)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            with open(os.open(draft, flags, 0o666, dir_fd=folder), "wb") as file:
+                if mode is not None:
+                    os.fchmod(file.fileno(), mode)
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                if sync:
+                    os.fsync(file.fileno())
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
         finally:
-            os.close(folder)
+            with suppress(OSError):
+                os.unlink(draft, dir_fd=folder)
+        if sync:
+            os.fsync(folder)
+
+
+def _open_folder(path: Path, base: Path, cleanup: ExitStack) -> int:
+    base.mkdir(parents=True, exist_ok=True)
+    cleanup.callback(os.close, folder := os.open(base, os.O_RDONLY))
+    for name in path.relative_to(base).parts:
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=folder)
+        flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+        cleanup.callback(os.close, folder := os.open(name, flags, dir_fd=folder))
+    return folder
 
 
 class Busy(OmdError):

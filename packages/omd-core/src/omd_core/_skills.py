@@ -47,16 +47,21 @@ class Skill:
         return digest(canonical_json({name: digest(content) for name, content in files.items()}))
 
 
-def read_skill(path: Path, source: str, rank: int, *, within: Path | None = None) -> Skill:
+def read_skill(
+    path: Path, source: str, rank: int, *, within: Path | None = None, content: bytes | None = None
+) -> Skill:
     """Read ``NAME/SKILL.md`` with its folder, or a single ``NAME.md``, leniently.
 
     With ``within``, a link that leaves that folder is an error and nothing behind it is read.
+    With ``content``, the answer is the skill as it would be if ``path`` held that.
     """
     in_folder = path.name.lower() == "skill.md"
     paths = _files_below(path.parent, within) if in_folder else [_contained(path, within)]
+    paths = [file for file in paths if content is None or file != path]
     if sum(file.stat().st_size for file in paths) > MAX_BYTES:
         raise OmdError(f"{path.parent}: a skill may hold at most {MAX_BYTES >> 20} MiB")
     files = {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in paths}
+    files |= {} if content is None else {path.name: content}
     try:
         fields, body = split_frontmatter(files[path.name].decode("utf-8-sig"))
     except KeyError:
