@@ -1,0 +1,1 @@
+"""Turns a verified procedure into a skill that the user approves."""

@@ -1,0 +1,60 @@
+"""Skills as things that an eval can freeze, leave out and set up again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from omd_core import App, OmdError, Session, Skill, inside, write_atomically
+from omd_core.contracts.evaluation import Asset
+
+from ._change import Site, change_in, context_bytes
+from ._folders import BUNDLED, Scope
+
+
+def assets(session: Session) -> Iterator[Asset]:
+    for skill in session.skills().values():
+        yield _asset(session, skill)
+    proposals = session.app.proposals
+    for proposal in proposals.having("pending"):
+        if proposal.kind == "skill-write" and proposals.visible_to(session, proposal):
+            change = change_in(proposal.payload)
+            # One that has gone stale can never be saved, so it is not worth measuring.
+            with suppress(OmdError):
+                site = Site.of(session.app, session.workspace, change)
+                skill = site.folder.read(site.path, proposal.payload["text"].encode())
+                if skill.digest == change.new.digest and site.holds(change.old):
+                    yield _asset(session, skill, proposal.id)
+
+
+def _asset(session: Session, skill: Skill, proposal: str = "") -> Asset:
+    return Asset(
+        ref=f"skill:{skill.name}",
+        kind="skill",
+        name=skill.name,
+        digest=skill.digest,
+        files=skill.files,
+        installer=f"{__name__}:install",
+        scope=_scope(session, skill.path),
+        context_bytes=context_bytes(skill),
+        proposal=proposal,
+    )
+
+
+def _scope(session: Session, path: Path) -> Scope:
+    if path.is_relative_to(BUNDLED):
+        return "bundled"
+    in_project = path.is_relative_to(session.workspace.root)
+    return "project" if in_project and not path.is_relative_to(session.app.home.root) else "user"
+
+
+def install(app: App, asset: Asset) -> None:
+    """Write the skill into a trial's home, byte for byte, so that its digest stays the same."""
+    root = app.home.root / "skills"
+    has_folder = any(name.lower() == "skill.md" for name in asset.files)
+    folder = root / quote(asset.name, safe=": ") if has_folder else root
+    for name, content in asset.files.items():
+        if not inside(folder / name, root):
+            raise OmdError(f"{asset.ref} names a file outside its folder: {name}")
+        mode = 0o755 if content.startswith(b"#!") else 0o644
+        write_atomically(folder / name, content, mode=mode, sync=False)

@@ -1,0 +1,139 @@
+"""Saving and removing a skill. One rename or unlink decides; the ledger follows it."""
+
+from contextlib import suppress
+from typing import Any
+
+from omd_core import Job, OmdError, ProposalHandler, Recovered, Review, Stale, write_atomically
+
+from ._change import Change, Revision, Site, unpack
+
+
+class SkillHandler(ProposalHandler):
+    def review(self, job: Job) -> Review:
+        from ._review import review_removal, review_save
+
+        change, site = unpack(job)
+        if change.text is None:
+            return review_removal(job, change, site)
+        return review_save(job, change, site, change.text)
+
+    def target(self, job: Job) -> str:
+        return f"skill:{job.payload['name']}"
+
+    def check(self, job: Job) -> None:
+        change, site = unpack(job)
+        if not site.holds(change.old):
+            raise Stale(f"{site.path} has changed since the review. Propose it again.")
+        if change.text is not None:
+            try:
+                same = site.folder.read(site.path, change.text.encode()).digest == change.new.digest
+            except OmdError as error:
+                raise Stale(str(error)) from None
+            if not same:
+                raise Stale(f"Files in {site.path.parent} have changed since the review.")
+
+    def commit(self, job: Job) -> dict[str, Any]:
+        change, site = unpack(job)
+        content = None if change.text is None else change.text.encode()
+        kept = [site.content(), content]
+        if content is not None and change.new.pin:
+            kept += site.folder.read(site.path, content).files.values()
+        for data in kept:
+            if data is not None:
+                job.app.ledger.put_blob(data)
+        _put(site, content)
+        try:
+            revision = _settle(job, change, site, undoing=False)
+        except Exception:
+            _put(site, kept[0])
+            raise
+        saved = {} if content is None else {"digest": change.new.digest, "revision": revision}
+        return {"name": change.name, "path": site.path, **saved}
+
+    def verify(self, job: Job) -> None:
+        change, site = unpack(job)
+        if change.text is not None and site.folder.read(site.path).digest != change.new.digest:
+            raise OmdError(f"{site.path.parent} does not hold what was approved.")
+
+    def undo(self, job: Job) -> None:
+        change, site = unpack(job)
+        if not site.holds(change.new):
+            raise Stale(f"{site.path} has changed since, and undoing would lose that change.")
+        _put(site, job.app.ledger.get_blob(change.old.file) if change.old.file else None)
+        _settle(job, change, site, undoing=True)
+
+    def recover(self, job: Job) -> Recovered:
+        change, site = unpack(job)
+        is_old, is_new = site.holds(change.old), site.holds(change.new)
+        for draft in site.path.parent.glob(".*.omd-tmp"):
+            draft.unlink()
+        if is_new:
+            _settle(job, change, site, undoing=False)
+            return "new"
+        if is_old:
+            _drop_empty_folder(site)
+            if _recorded(job, undoing=False):
+                _settle(job, change, site, undoing=True)
+        return "old" if is_old else "partial"
+
+
+def _put(site: Site, content: bytes | None) -> None:
+    if content is None:
+        site.path.unlink(missing_ok=True)
+        _drop_empty_folder(site)
+    else:
+        write_atomically(site.path, content, below=site.base)
+
+
+def _drop_empty_folder(site: Site) -> None:
+    if site.path.parent != site.folder.path:
+        with suppress(OSError):
+            site.path.parent.rmdir()
+
+
+def _recorded(job: Job, *, undoing: bool) -> bool:
+    events = job.app.events.read("asset.saved", "asset.removed", newest_first=True)
+    return any(
+        event.data.get("proposal") == job.id and event.data.get("undo", False) == undoing
+        for event in events
+    )
+
+
+def _settle(job: Job, change: Change, site: Site, *, undoing: bool) -> int:
+    """Bring trust and the evidence into line with the file, once. Returns the revision."""
+    gone, now = (change.new, change.old) if undoing else (change.old, change.new)
+    app, trust = job.app, job.app.trust
+    with app.ledger.transaction(sync=True):
+        if _recorded(job, undoing=undoing):
+            return 0
+        # A replaced revision stays approved, since another branch may still hold it.
+        if gone.pin and (undoing or not now.file):
+            trust.unpin(job.workspace, trust.restore(gone.pin))
+        if now.pin:
+            trust.pin(job.workspace, trust.restore(now.pin))
+        data: dict[str, Any] = {
+            "ref": f"skill:{change.name}",
+            "kind": "skill",
+            "name": change.name,
+            "scope": site.folder.scope,
+            "path": str(site.path),
+            "proposal": job.id,
+            "undo": undoing,
+        }
+        session = app.proposals.get(job.id).session
+        if not now.digest or (site.folder.within and not now.pin):
+            app.events.record("asset.removed", data, subject=gone.digest, session=session)
+            return 0
+        revision = _number(job, site, now)
+        data |= {"revision": revision, "previous": gone.digest, "context_bytes": now.context_bytes}
+        if change.proof and not undoing:
+            data["verified_by"] = change.verified_by
+        app.events.record("asset.saved", data, subject=now.digest, session=session)
+        return revision
+
+
+def _number(job: Job, site: Site, revision: Revision) -> int:
+    """Content that was here before keeps its number."""
+    saves = job.app.events.read("asset.saved")
+    known = {e.subject: e.data["revision"] for e in saves if e.data.get("path") == str(site.path)}
+    return int(known.get(revision.digest, len(known) + 1))

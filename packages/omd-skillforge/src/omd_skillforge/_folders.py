@@ -1,0 +1,138 @@
+"""The harness's own skill folders, and which of their skills may load."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from omd_core import App, Definition, Finding, OmdError, Session, Skill, Workspace, read_skill
+
+Scope = Literal["project", "user", "bundled"]
+BUNDLED = Path(__file__).parent / "skills"
+
+
+class Folder(NamedTuple):
+    """``within`` is the project, for a folder that the agent can write."""
+
+    path: Path
+    scope: Scope
+    source: str
+    rank: int
+    within: Path | None = None
+
+    def read(self, path: Path, content: bytes | None = None) -> Skill:
+        try:
+            return read_skill(path, self.source, self.rank, within=self.within, content=content)
+        except OSError as error:
+            raise OmdError(f"{error.filename}: {error.strerror}") from None
+
+
+def folders(app: App, workspace: Workspace) -> list[Folder]:
+    """Strongest first, with the harness's own ranks and source names."""
+    root = workspace.root
+    user = Path(app.environ.get("HOME") or Path.home()).resolve()
+    own, shared = app.home.root / "skills", user / ".agents/skills"
+    found = [
+        Folder(root / ".dsh/skills", "project", "project-dsh", 100, root),
+        Folder(root / ".agents/skills", "project", "project-agents", 200, root),
+        Folder(own, "user", "user-dsh", 400),
+        Folder(shared, "user", "user-agents", 500),
+        Folder(BUNDLED, "bundled", "bundled", 600),
+    ]
+    # Started in the home folder, each is listed twice. The sandbox protects only $DSH_HOME.
+    if found[1].path == shared:
+        del found[3]
+    return found[1:] if found[0].path == own else found
+
+
+def skills_in(app: App, folder: Folder) -> Iterator[Skill]:
+    """Approved or not. One that cannot be read is reported and left out."""
+    for path, found in _scan(app, folder):
+        if isinstance(found, Skill):
+            yield found
+        else:
+            app.report(f"the skill {path}", found)
+
+
+def is_approved(app: App, workspace: Workspace, folder: Folder, skill: Skill) -> bool:
+    return folder.within is None or app.trust.approved(workspace, skill.definition(folder.within))
+
+
+def loadable(app: App, workspace: Workspace) -> Iterator[Skill]:
+    enabled = app.settings.get("bundled_skills", dict[str, bool])
+    for folder in folders(app, workspace):
+        for skill in skills_in(app, folder):
+            switched_off = folder.scope == "bundled" and not enabled.get(skill.name, True)
+            if not switched_off and is_approved(app, workspace, folder, skill):
+                yield skill
+
+
+def definitions(app: App, workspace: Workspace) -> Iterator[Definition]:
+    for folder in folders(app, workspace):
+        if folder.within is not None:
+            yield from (skill.definition(folder.within) for skill in skills_in(app, folder))
+
+
+def check(session: Session) -> Iterator[Finding]:
+    for folder in folders(session.app, session.workspace):
+        for _, found in _scan(session.app, folder):
+            if isinstance(found, OmdError):
+                yield Finding("note", f"A skill does not load: {found}", "Repair or delete it.")
+    yield Finding("ok", f"{len(session.skills())} skills can load here.")
+
+
+def _scan(app: App, folder: Folder) -> Iterator[tuple[Path, Skill | OmdError]]:
+    try:
+        names = sorted(os.listdir(folder.path))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        yield folder.path, OmdError(f"{folder.path}: {error.strerror}")
+        return
+    cache = app.shared(_cache)
+    for name in names:
+        if name.startswith("."):
+            continue
+        entry = f"{folder.path}/{name}"
+        stamp = _stamp(entry)
+        known = cache.get((entry, folder.rank))
+        if known is None or stamp is None or known[0] != stamp:
+            known = cache[entry, folder.rank] = (stamp, _read_entry(folder, Path(entry)))
+        if known[1] is not None:
+            yield Path(entry), known[1]
+
+
+def _cache(_: App) -> dict[tuple[str, int], tuple[object, Skill | OmdError | None]]:
+    return {}
+
+
+def _read_entry(folder: Folder, entry: Path) -> Skill | OmdError | None:
+    try:
+        if entry.is_dir():
+            main = sorted(file for file in entry.iterdir() if file.name.lower() == "skill.md")
+            return folder.read(main[0]) if main else None
+        if entry.suffix.lower() != ".md" or entry.stem.lower() == "skill" or not entry.is_file():
+            return None
+        skill = folder.read(entry)
+    except OSError as error:
+        return OmdError(f"{entry}: {error.strerror}")
+    except OmdError as error:
+        return error
+    # A loose file without front matter is a README, not a skill.
+    return skill if skill.fields else None
+
+
+def _stamp(entry: str, most: int = 200) -> list[tuple[str, int, int, int]] | None:
+    """What changes when any file of a skill does. Nothing, if that is not quick to tell."""
+    stamp, queue = [], [entry]
+    try:
+        for path in queue:
+            status = os.stat(path)
+            stamp.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
+            if os.path.isdir(path):
+                queue += (f"{path}/{name}" for name in os.listdir(path))
+            if len(queue) > most:
+                return None
+    except OSError:
+        return None
+    return stamp

@@ -1,0 +1,82 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from omd_core import (
+    App,
+    Check,
+    Command,
+    Definition,
+    Observer,
+    ProposalKind,
+    Session,
+    SettingsSection,
+    Skill,
+    Tool,
+    Workspace,
+    hookimpl,
+    lazy,
+)
+
+if TYPE_CHECKING:
+    from omd_core.contracts.evaluation import Asset
+
+
+@hookimpl
+def omd_tools() -> Iterator[Tool]:
+    summary = "Propose saving a procedure you have verified as a skill, or removing a skill."
+    yield Tool("skill_control", summary, lazy("omd_skillforge._tool:run"), offered=True)
+    summary = "Load a skill's instructions by name, or list the skills."
+    load = lazy("omd_skillforge._load_tool:run")
+    yield Tool("skill", summary, load, offered=True, hosts=("mcp", "terminal"))
+
+
+@hookimpl
+def omd_proposal_kinds() -> Iterator[ProposalKind]:
+    for kind in ("skill-write", "skill-remove"):
+        yield ProposalKind(kind, lazy("omd_skillforge._commit:SkillHandler"))
+
+
+@hookimpl
+def omd_skills(app: App, session: Session) -> Iterator[Skill]:
+    from ._folders import loadable
+
+    return loadable(app, session.workspace)
+
+
+@hookimpl
+def omd_definitions(app: App, workspace: Workspace) -> Iterator[Definition]:
+    from ._folders import definitions
+
+    return definitions(app, workspace)
+
+
+@hookimpl
+def omd_assets(session: Session) -> Iterator["Asset"]:
+    from ._assets import assets
+
+    return assets(session)
+
+
+@hookimpl
+def omd_observers() -> Iterator[Observer]:
+    yield Observer("skill-claims", ("tool.result",), lazy("omd_skillforge._observe:note_command"))
+    events = ("skill.load", "turn.end", "session.end")
+    yield Observer("skill-use", events, lazy("omd_skillforge._observe:note_use"))
+
+
+@hookimpl
+def omd_commands() -> Iterator[Command]:
+    summary = "Have the agent draft a skill from what it just did"
+    yield Command("omd-distill", summary, lazy("omd_skillforge._tool:distill"), "[focus]")
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("bundled_skills", lambda: dict[str, bool])
+
+
+@hookimpl
+def omd_checks() -> Iterator[Check]:
+    yield Check("skills", lazy("omd_skillforge._folders:check"))

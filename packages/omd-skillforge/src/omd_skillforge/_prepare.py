@@ -1,0 +1,95 @@
+"""From the model's arguments to a proposal."""
+
+from contextlib import suppress
+
+import attrs
+
+from omd_core import OmdError, Proposal, Session, Skill, digest, redact
+
+from ._change import Change, Revision, Site
+from ._claims import proving_run
+from ._document import check_name, render
+from ._folders import Folder, folders, is_approved, skills_in
+from ._observe import runs
+from ._tool import Arguments
+
+
+def prepare_save(session: Session, arguments: Arguments) -> Proposal:
+    check_name(name := arguments.name)
+    site = _existing(session, name, arguments.scope) or _new_site(session, name, arguments.scope)
+    folder, before = site.folder, site.content()
+    old, fields = Revision(), {}
+    if before is not None:
+        old = Revision(digest(before))
+        # An unreadable skill can still be replaced, and restored.
+        with suppress(OmdError):
+            current = folder.read(site.path)
+            old = _revision(session, folder, current)
+            fields = dict(current.fields) if old.pin or folder.within is None else {}
+    description = f"{arguments.description} {arguments.when_to_use}"
+    text = render(name, description, arguments.body, fields)
+    new = Revision.of(folder.read(site.path, text.encode()), folder.within)
+    if new == old:
+        raise OmdError(f"{site.path} already holds exactly this. Nothing to save.")
+    claim = arguments.verified_by.strip()
+    entry = str(site.path.relative_to(folder.path))
+    proof = _proof(session, claim)
+    change = Change(name, folder.source, entry, old, new, text, redact(claim), proof)
+    return session.app.proposals.prepare(session, "skill-write", attrs.asdict(change))
+
+
+def prepare_remove(session: Session, arguments: Arguments) -> Proposal:
+    name = arguments.name
+    site = _existing(session, name, arguments.scope)
+    if site is None:
+        raise OmdError(_why_not_removable(session, arguments))
+    site.content()
+    old = _revision(session, site.folder, site.folder.read(site.path))
+    change = Change(name, site.folder.source, str(site.path.relative_to(site.folder.path)), old)
+    return session.app.proposals.prepare(session, "skill-remove", attrs.asdict(change))
+
+
+def _existing(session: Session, name: str, scope: str | None) -> Site | None:
+    for folder in folders(session.app, session.workspace):
+        if folder.scope in ([scope] if scope else ["project", "user"]):
+            for skill in skills_in(session.app, folder):
+                if skill.name == name:
+                    return Site(folder, skill.path)
+    return None
+
+
+def _new_site(session: Session, name: str, scope: str | None) -> Site:
+    candidates = folders(session.app, session.workspace)
+    own = [folder for folder in candidates if folder.source.endswith("-dsh")]
+    # In the home folder there is only the user's.
+    folder = own[-1] if scope == "user" else own[0]
+    return Site(folder, folder.path / name / "SKILL.md")
+
+
+def _revision(session: Session, folder: Folder, skill: Skill) -> Revision:
+    approved = is_approved(session.app, session.workspace, folder, skill)
+    return Revision.of(skill, folder.within if approved else None)
+
+
+def _proof(session: Session, claim: str) -> str:
+    """The run that bears out the claim, as a transcript. Nothing, where no calls are seen."""
+    if not session.host.reports_calls:
+        return ""
+    if not claim:
+        raise OmdError("Refused: give verified_by, the bash command that proved the procedure.")
+    run = proving_run(claim, list(session.root.shared(runs)))
+    tail = [line[:200] for line in redact(run.output).strip().splitlines()[-8:]]
+    return "\n".join([f"$ {redact(run.command)}", *tail])
+
+
+def _why_not_removable(session: Session, arguments: Arguments) -> str:
+    skill = session.skills().get(arguments.name)
+    if skill is None:
+        return f"There is no skill named {arguments.name!r}."
+    if skill.source == "bundled":
+        return (
+            f"{skill.name} comes with oh-my-dsh. The user can switch it off with "
+            f"`bundled_skills: {{{skill.name}: false}}` in {session.app.home.config}."
+        )
+    where = f"the {arguments.scope} skill folders" if arguments.scope else "a folder of the harness"
+    return f"{skill.name} is not in {where}. It comes from {skill.path}."

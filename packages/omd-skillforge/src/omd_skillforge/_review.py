@@ -1,0 +1,104 @@
+"""What the user reads before a skill is saved or removed."""
+
+import re
+from collections.abc import Iterator
+
+from omd_core import App, Block, Job, Review, Skill, diff_block, digest, find_secrets
+
+from ._change import Change, Site
+from ._claims import can_hide_failure
+
+_ALIKE = 0.6
+_REACH = {"user": "all your projects", "project": "this project"}
+
+
+def review_save(job: Job, change: Change, site: Site, text: str) -> Review:
+    skill = site.folder.read(site.path, text.encode())
+    before = site.content()
+    # A diff against text that nobody approved would leave that text unread.
+    unreviewed = site.folder.within is not None and change.old.pin is None
+    effects = [
+        f"{'Create' if before is None else 'Replace'} {site.path}",
+        f"It can load in {_REACH[site.folder.scope]} at once, and its description adds "
+        f"{change.new.context_bytes} bytes to each request.",
+    ]
+    warnings = find_secrets(text)
+    if before is None or unreviewed:
+        blocks = [diff_block(site.path.name, "", text)]
+    else:
+        blocks = [diff_block(site.path.name, _shown(before), text)]
+    if unreviewed:
+        others = {name: data for name, data in skill.files.items() if name != site.path.name}
+        blocks += [Block(f"Already in the folder: {n}", _shown(d)) for n, d in others.items()]
+        if others:
+            warnings.append(f"This also approves {len(others)} other file(s) in its folder.")
+    if change.proof:
+        effects.append(f"Verified: this passed in the session: {change.verified_by}")
+        blocks.append(Block("The run that verified it (exit code 0)", change.proof))
+        if can_hide_failure(change.verified_by):
+            warnings.append("The verifying command can exit 0 even if the procedure failed.")
+    else:
+        claim = f" The agent says it ran: {change.verified_by}" if change.verified_by else ""
+        warnings.insert(0, f"This procedure is unverified: this host reports no commands.{claim}")
+    if change.old.digest:
+        effects.append(f"Eval of the current revision: {_evidence(job.app, change.old.digest)}")
+        effects.append(f"Eval of the new revision: {_evidence(job.app, change.new.digest)}")
+    if job.session is not None:
+        warnings += _overlaps(skill, job.session.skills())
+    title = f"{'Save' if before is None else 'Update'} the {site.folder.scope} skill {change.name}"
+    return Review(title, tuple(effects), tuple(warnings), tuple(blocks))
+
+
+def review_removal(job: Job, change: Change, site: Site) -> Review:
+    effects = (
+        f"Delete {site.path}. Other files in its folder stay.",
+        f"It stops loading in {_REACH[site.folder.scope]}. Its text is kept for an undo.",
+        f"Eval of this revision: {_evidence(job.app, change.old.digest)}",
+    )
+    block = diff_block(site.path.name, _shown(site.content() or b""), "")
+    return Review(f"Remove the {site.folder.scope} skill {change.name}", effects, (), (block,))
+
+
+def _shown(content: bytes) -> str:
+    if content.count(b"\0") * 100 > len(content):
+        return f"(binary, {len(content):,} bytes, SHA-256 {digest(content)})\n"
+    return content.decode(errors="backslashreplace")
+
+
+def _evidence(app: App, subject: str) -> str:
+    events = app.events.read("eval.compared", subject=subject)
+    latest = {event.data["comparison"]: event.data for event in events}
+    results = [
+        f"{data['verdict']} ({data['mode']}, {data['effect'] * 100:+.0f} points, from "
+        f"{data['low'] * 100:+.0f} to {data['high'] * 100:+.0f}, {data['pairs']} pairs"
+        f"{'' if data.get('suite_approved') else ', on a suite you have not approved'})"
+        for data in latest.values()
+    ]
+    return "; ".join(results) + "." if results else "no evidence; it has not been measured."
+
+
+def _overlaps(skill: Skill, loaded: dict[str, Skill]) -> Iterator[str]:
+    mine = _words(skill.description), _words(skill.body)
+    alike = []
+    for other in loaded.values():
+        if other.path == skill.path:
+            continue
+        if other.name != skill.name:
+            theirs = _words(other.description), _words(other.body)
+            alike.append((max(map(_likeness, mine, theirs)), other.name))
+        elif other.rank < skill.rank:
+            yield f"Here it will not load: {other.path} has the same name and comes first."
+        else:
+            yield f"It takes the place of the skill of the same name in {other.path}."
+    for share, name in sorted(alike, reverse=True)[:3]:
+        if share >= _ALIKE:
+            yield f"Near-duplicate of the skill {name} ({share:.0%} of the words are shared)."
+
+
+def _words(text: str) -> set[str]:
+    # Chinese and Japanese have no spaces, so each of their characters counts as a word.
+    return set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold()))
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / (len(one | other) or 1)
