@@ -1,0 +1,111 @@
+import pytest
+
+from omd_core import Prompt, lazy
+from omd_core.contracts.evaluation import Asset
+from omd_testing import Machine, ScriptedHost
+
+BUNDLED = {"review-changes", "systematic-debugging", "verify-before-done", "browser-use-cli"}
+
+
+def text(name, body="Do it."):
+    return f"---\nname: {name}\ndescription: About {name}.\n---\n{body}\n"
+
+
+def trust(session):
+    session.app.trust.accept(session.workspace, session.app.trust.waiting(session.workspace))
+
+
+def test_the_bundled_skills_are_brief_and_can_be_switched_off(machine, session):
+    skills = session.skills()
+    assert set(skills) == BUNDLED
+    assert all(len(skill.description) < 110 for skill in skills.values())
+
+    machine.configure(bundled_skills={"browser-use-cli": False})
+
+    with machine.app() as app:
+        left = app.open_session(ScriptedHost(), machine.workspace).skills()
+    assert set(left) == BUNDLED - {"browser-use-cli"}
+
+
+@pytest.mark.parametrize("folder", [".dsh/skills", ".agents/skills"])
+def test_a_project_skill_loads_only_as_it_was_reviewed(machine, session, folder):
+    machine.write(f"{folder}/deploy/SKILL.md", text("deploy"))
+    machine.write(f"{folder}/deploy/run.sh", "one")
+    assert "deploy" not in session.skills()
+
+    trust(session)
+    assert "deploy" in session.skills()
+
+    machine.write(f"{folder}/deploy/run.sh", "changed")
+    assert "deploy" not in session.skills()
+
+
+def test_folders_rank_as_in_the_harness(machine, session):
+    roots = [machine.workspace / ".dsh", machine.workspace / ".agents"]
+    roots += [machine.home.root, machine.user / ".agents"]
+    paths = [machine.write(r / "skills/x/SKILL.md", text("review-changes")) for r in roots]
+    trust(session)
+
+    for path in paths:
+        assert session.skills()["review-changes"].path == path
+        path.unlink()
+    assert session.skills()["review-changes"].source == "bundled"
+
+
+def test_started_in_the_home_folder_only_the_protected_skills_need_no_review(machine, app):
+    machine.write(machine.home.root / "skills/mine/SKILL.md", text("mine"))
+    machine.write(machine.user / ".agents/skills/planted/SKILL.md", text("planted"))
+
+    session = app.open_session(ScriptedHost(), machine.user)
+
+    assert set(session.skills()) == BUNDLED | {"mine"}
+    assert len(app.trust.waiting(session.workspace)) == 1
+
+
+def test_one_bad_skill_is_named_and_hides_no_other(machine, session):
+    root = machine.home.root / "skills"
+    machine.write(root / "bad/SKILL.md", text("bad").encode("utf-16"))
+    machine.write(root / "windows/skill.md", "\ufeff" + text("windows").replace("\n", "\r\n"))
+    machine.write(root / "README.md", "My skills.")
+    (machine.workspace / ".dsh/skills/leak").mkdir(parents=True)
+    (machine.workspace / ".dsh/skills/leak/SKILL.md").symlink_to(root / "README.md")
+    trust(session)
+
+    assert set(session.skills()) == BUNDLED | {"windows"}
+    report = machine.run("doctor", check=False).out
+    assert "bad/SKILL.md: not UTF-8" in report and "a link to a file outside" in report
+
+
+def test_a_load_is_recorded_against_its_digest_with_the_outcome_of_the_turn(app, session):
+    for turn, reason in enumerate(["completed", "error"]):
+        session.emit("skill.load", name="x", digest=f"digest-{turn}", source="user-dsh")
+        session.emit("turn.end", turn=turn, reason=reason)
+    app.observers.drain()
+
+    used = [(e.subject, e.data["outcome"], e.data["turn_outcome"]) for e in app.events.read("asset.used")]
+    assert used == [("digest-0", "ok", "completed"), ("digest-1", "failed", "error")]
+
+
+def test_saved_and_proposed_skills_keep_their_digests_in_a_trial_home(agent, app, machine, session):
+    machine.write(machine.home.root / "skills/loose.md", text("loose"))
+    machine.write(machine.home.root / "skills/kit/SKILL.md", text("kit"))
+    machine.write(machine.home.root / "skills/kit/bin/run.sh", "#!/bin/sh\n")
+    proposal = agent.propose()
+    assets = [a for a in app.collect("omd_assets", Asset, session=session) if a.kind == "skill"]
+    assert {a.name: a.proposal for a in assets if a.proposal} == {"release": proposal.id}
+
+    (machine.folder / "trial").mkdir()
+    trial = Machine(machine.folder / "trial")
+    with trial.app() as other:
+        for asset in assets:
+            lazy(asset.installer)()(other, asset)
+        installed = other.open_session(ScriptedHost(), trial.workspace).skills()
+
+    assert {n: s.digest for n, s in installed.items()} == {a.name: a.digest for a in assets}
+    assert agent.apply(proposal).result["digest"] == installed["release"].digest
+
+
+def test_distill_asks_the_model_for_a_draft(session):
+    answer = session.commands()["omd-distill"].load()(session, " the release steps")
+
+    assert isinstance(answer, Prompt) and answer.text.endswith("Focus on: the release steps")
