@@ -18,7 +18,7 @@ def files(tmp_path):
 
 def test_only_the_named_folders_are_writable(sh, tmp_path):
     done = sh(
-        "echo new > mine/new; echo new > other/new; true > other/file; rm state/file; cat other/file",
+        "touch mine/new other/new; true > other/file; rm state/file; cat other/file",
         write=[tmp_path / "mine"],
     )
     assert done.stdout == b"other-text"

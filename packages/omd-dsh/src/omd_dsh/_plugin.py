@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from omd_core import (
+    BridgeMethod,
     CapabilitySource,
     Check,
     CliCommand,
     Command,
+    Guard,
     HarnessPatch,
     Observer,
     Session,
@@ -30,8 +32,22 @@ def omd_cli() -> Iterator[CliCommand]:
 @hookimpl
 def omd_harness_patches() -> Iterator[HarnessPatch]:
     from ._rows import patches
+    from ._sandbox import patch
 
-    return patches()
+    yield from patches()
+    yield patch()
+
+
+@hookimpl
+def omd_guards() -> Iterator[Guard]:
+    tools = ("read", "read_image", "write", "edit", "str_replace_editor", "grep", "glob", "present")
+    yield Guard("file-tools", lazy("omd_dsh._file_guard:judge"), tools)
+
+
+@hookimpl
+def omd_bridge_methods() -> Iterator[BridgeMethod]:
+    for name in ("credentials", "prefix", "write_refusal"):
+        yield BridgeMethod(f"sandbox.{name}", lazy(f"omd_dsh._sandbox:{name}"))
 
 
 @hookimpl
@@ -43,6 +59,7 @@ def omd_setup() -> Iterator[SetupStep]:
 def omd_checks() -> Iterator[Check]:
     for name in ("harness", "profiles", "api_key"):
         yield Check(name.replace("_", " "), lazy(f"omd_dsh._checks:{name}"))
+    yield Check("sandbox", lazy("omd_dsh._sandbox:check"))
 
 
 @hookimpl

@@ -1,24 +1,44 @@
-"""Runs a command under a policy of paths, network and processes."""
+"""Runs a command under a policy of paths, network and processes.
 
-from ._confine import Backend, SandboxError, backend, confine, runner_command, unprotectable
-from ._defaults import base_policy, python_paths, scrubbed_environment, session_policy
-from ._policy import Policy
-from ._process import Finished, Process, run, spawn
+Names load on first use, so that a launcher can import ``omd_sandbox.launch`` for almost nothing.
+"""
 
-__all__ = [
-    "Backend",
-    "Finished",
-    "Policy",
-    "Process",
-    "SandboxError",
-    "backend",
-    "base_policy",
-    "confine",
-    "python_paths",
-    "run",
-    "runner_command",
-    "scrubbed_environment",
-    "session_policy",
-    "spawn",
-    "unprotectable",
-]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._access import can_read as can_read
+    from ._access import can_search as can_search
+    from ._access import can_write as can_write
+    from ._access import is_protected as is_protected
+    from ._confine import Backend as Backend
+    from ._confine import SandboxError as SandboxError
+    from ._confine import backend as backend
+    from ._confine import confine as confine
+    from ._confine import unprotectable as unprotectable
+    from ._confine import unsupervised_prefix as unsupervised_prefix
+    from ._defaults import base_policy as base_policy
+    from ._defaults import scrubbed_environment as scrubbed_environment
+    from ._defaults import session_policy as session_policy
+    from ._places import python_paths as python_paths
+    from ._policy import Policy as Policy
+    from ._process import Finished as Finished
+    from ._process import Process as Process
+    from ._process import run as run
+    from ._process import spawn as spawn
+
+_NAMES = {
+    "_access": "can_read can_search can_write is_protected",
+    "_confine": "Backend SandboxError backend confine unprotectable unsupervised_prefix",
+    "_defaults": "base_policy scrubbed_environment session_policy",
+    "_places": "python_paths",
+    "_policy": "Policy",
+    "_process": "Finished Process run spawn",
+}
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name):
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(__import__(f"{__name__}.{_MODULE_OF[name]}", fromlist=[name]), name)

@@ -1,7 +1,6 @@
 """Turns a policy into the runner's command line."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Literal, cast
 
 from omd_core import OmdError
 
+from ._places import START
 from ._policy import Policy
 from ._runner import backends
 from ._runner.rules import Rules, Unenforceable
 
 Backend = Literal["bubblewrap", "landlock", "seatbelt"]
-START = (sys.executable, "-IS", os.path.join(os.path.dirname(__file__), "_start.py"))
 
 _choose = cache(backends.choose)
 
@@ -30,20 +29,27 @@ def backend(environ: Mapping[str, str] = os.environ) -> Backend | None:
 
 def confine(argv: Sequence[str | Path], policy: Policy) -> list[str]:
     """The command that runs ``argv`` under ``policy``, or ``SandboxError``."""
-    return [*START, *enforcing_options(policy), "--", *map(os.fspath, argv)]
+    return [*START, *enforcing_options(policy), "--", *map(str, argv)]
 
 
-def runner_command(policy: Policy) -> list[str]:
-    """A prefix for the harness's ``runnerCommand``, which appends the workspace and the command.
+def unsupervised_prefix(policy: Policy, needed: Sequence[Path]) -> list[str] | None:
+    """Bubblewrap's own command line, which saves starting the runner; ``None`` without it.
 
-    A workspace that cannot be made writable safely stays read-only.
+    It has no system-call filter, so the caller must start it in a session of its own, from a
+    thread that outlives it. ``needed`` stay visible when they are under a private ``/tmp``.
     """
-    return [*START, *_options(policy), "--harness"]
+    needs_runner = not policy.network or not policy.subprocesses or policy.memory is not None
+    if needs_runner or _backend_of(policy) != "bubblewrap":
+        return None
+    from ._runner import bubblewrap
+
+    options = bubblewrap.options(Rules(options_of(policy)), list(map(os.path.realpath, needed)))
+    return [backends.bwrap(), *options, "--"]
 
 
 def unprotectable(policy: Policy) -> list[Path]:
     """The protected or hidden paths that the backend cannot keep from ``policy.write``."""
-    exposed = Rules(_options(policy)).inside_writable()
+    exposed = Rules(options_of(policy)).inside_writable()
     return list(map(Path, exposed)) if exposed and _backend_of(policy) == "landlock" else []
 
 
@@ -53,7 +59,7 @@ def enforcing_options(policy: Policy) -> list[str]:
         raise SandboxError(backends.NONE_WORKS)
     if exposed := unprotectable(policy):
         raise SandboxError(backends.cannot_protect(str(exposed[0])))
-    return [*_options(policy), f"--backend={chosen}"]
+    return [*options_of(policy), f"--backend={chosen}"]
 
 
 def _backend_of(policy: Policy) -> Backend | None:
@@ -67,7 +73,7 @@ def _backend(wanted: str) -> Backend | None:
         raise SandboxError(str(error)) from None
 
 
-def _options(policy: Policy) -> list[str]:
+def options_of(policy: Policy) -> list[str]:
     paths = {
         "read": ["/"] if policy.read is None else policy.read,
         "write": policy.write,

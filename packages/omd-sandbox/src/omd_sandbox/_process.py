@@ -15,7 +15,8 @@ from typing import Any
 
 import attrs
 
-from ._confine import START, enforcing_options
+from ._confine import enforcing_options
+from ._places import START
 from ._policy import Policy
 from ._runner.main import WRAPPED
 from ._runner.supervisor import END_TREE

@@ -21,11 +21,14 @@ def cannot_protect(path: str) -> str:
     )
 
 
+def check_name(wanted: str) -> None:
+    if wanted and wanted not in _PROBES:
+        raise Unenforceable(f"OMD_SANDBOX is {wanted!r}; expected one of {', '.join(_PROBES)}.")
+
+
 def choose(wanted: str) -> str | None:
-    probes = {"bubblewrap": _bubblewrap_works, "landlock": _landlock_works, "seatbelt": _on_macos}
-    if wanted and wanted not in probes:
-        raise Unenforceable(f"OMD_SANDBOX is {wanted!r}; expected one of {', '.join(probes)}.")
-    return next((name for name, works in probes.items() if wanted in ("", name) and works()), None)
+    check_name(wanted)
+    return next((name for name, works in _PROBES.items() if wanted in ("", name) and works()), None)
 
 
 def bwrap() -> str:
@@ -58,3 +61,6 @@ def _linux_we_know() -> bool:
 
 def _on_macos() -> bool:
     return os.access(SEATBELT, os.X_OK)
+
+
+_PROBES = {"bubblewrap": _bubblewrap_works, "landlock": _landlock_works, "seatbelt": _on_macos}

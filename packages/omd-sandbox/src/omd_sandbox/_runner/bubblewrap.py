@@ -2,9 +2,9 @@
 
 import os
 
-from . import linux, seccomp
+from . import seccomp
 from .backends import bwrap
-from .rules import Rules, under, within
+from .rules import FILE_CAPABILITIES, Rules, under
 
 _TEMP = "/tmp"
 _READ, _WRITE, _EMPTY, _SCRATCH, _BLOCKED = (
@@ -18,46 +18,49 @@ _READ, _WRITE, _EMPTY, _SCRATCH, _BLOCKED = (
 
 def command(rules: Rules, argv: list[str], env: dict[str, str]) -> list[str]:
     """Run it with no environment: ``env`` reaches only the confined command."""
-    mounts = _mounts(rules, env)
-    options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc"]
-    if os.getuid() == 0:
-        options += ["--cap-drop", "ALL"]
-        options += [word for name in linux.FILE_CAPABILITIES for word in ("--cap-add", name)]
-    for path, kind in sorted({**mounts, "/dev": "--dev", "/proc": "--proc"}.items()):
-        options += _mount(path, kind)
-    for link in sorted({*rules.links, *_links_beside_hidden(rules)}):
-        if _kind_at(os.path.dirname(link), mounts) in (_EMPTY, _SCRATCH):
-            options += ["--symlink", os.readlink(link), link]
     here = os.getcwd()
-    if _kind_at(here, mounts) in (_EMPTY, _SCRATCH):
-        options += ["--dir", here]
-    sealed = [path for path, kind in mounts.items() if kind == _EMPTY]
-    for path in sealed if rules.temp else [*sealed, "/dev"]:
-        options += ["--remount-ro", path]
-    for name, value in ({**env, "TMPDIR": _TEMP} if rules.temp else env).items():
-        options += ["--setenv", name, value]
-    options += ["--chdir", here, "--seccomp", _descriptor(seccomp.program(rules))]
+    words = [word for name, value in env.items() for word in ("--setenv", name, value)]
+    words += options(rules, [os.path.realpath(env.get("HOME", "/"))], here)
+    words += ["--chdir", here, "--seccomp", _descriptor(seccomp.program(rules))]
     # Through a descriptor, since every user can read a command line.
-    packed = _descriptor(b"".join(os.fsencode(option) + b"\0" for option in options))
+    packed = _descriptor(b"".join(os.fsencode(word) + b"\0" for word in words))
     return [bwrap(), "--args", packed, "--", *argv]
 
 
-def _mounts(rules: Rules, env: dict[str, str]) -> dict[str, str]:
+def options(rules: Rules, needed: list[str], here: str = "/") -> list[str]:
+    mounts = _mounts(rules, [*needed, here])
+    words = ["--die-with-parent", "--unshare-pid", "--unshare-ipc"]
+    if os.getuid() == 0:
+        words += ["--cap-drop", "ALL"]
+        words += [word for name in FILE_CAPABILITIES for word in ("--cap-add", name)]
+    for path, kind in sorted({**mounts, "/dev": "--dev", "/proc": "--proc"}.items()):
+        words += _mount(path, kind)
+    for link in sorted({*rules.links, *rules.pinned, *_links_beside_hidden(rules)}):
+        if _kind_at(os.path.dirname(link), mounts) in (_EMPTY, _SCRATCH):
+            words += ["--symlink", os.readlink(link), link]
+    if _kind_at(here, mounts) in (_EMPTY, _SCRATCH):
+        words += ["--dir", here]
+    sealed = [path for path, kind in mounts.items() if kind == _EMPTY]
+    for path in sealed if rules.temp else [*sealed, "/dev"]:
+        words += ["--remount-ro", path]
+    return [*words, "--setenv", "TMPDIR", _TEMP] if rules.temp else words
+
+
+def _mounts(rules: Rules, needed: list[str]) -> dict[str, str]:
     mounts = {"/": _EMPTY}
-    shown = [*rules.read, *rules.protect]
+    paths = {*rules.read, *rules.write, *rules.protect, *rules.hide}
     if rules.temp:
         mounts[_TEMP] = _SCRATCH
-        needed = (os.getcwd(), os.path.realpath(env.get("HOME", "/")))
-        shown += [path for path in needed if path != _TEMP]
+        paths.update(path for path in needed if path != _TEMP)
     guarded = rules.inside_writable()
     for path in guarded:
         _ensure_exists(path)
-    for path in sorted({*shown, *rules.write}):
+    for path in sorted(paths):
         kind = _WRITE if rules.writable(path) else _READ
-        if rules.readable(path) and os.path.exists(path) and _kind_at(path, mounts) != kind:
+        if path in rules.hide:
+            _hide(path, rules, mounts)
+        elif _kind_at(path, mounts) != kind and rules.readable(path) and os.path.exists(path):
             mounts[path] = kind
-    for path in rules.hide:
-        _hide(path, rules, mounts)
     for path in guarded:
         _pin(path, rules, mounts)
     return mounts
@@ -110,7 +113,9 @@ def _ensure_exists(path: str) -> None:
 
 
 def _kind_at(path: str, mounts: dict[str, str]) -> str:
-    return mounts[max((mount for mount in mounts if within(path, mount)), key=len)]
+    while path not in mounts:
+        path = path.rpartition("/")[0] or "/"
+    return mounts[path]
 
 
 def _mount(path: str, kind: str) -> list[str]:

@@ -7,7 +7,7 @@ import struct
 
 from . import linux, seccomp
 from .backends import cannot_protect
-from .rules import Rules, Unenforceable, outermost, within
+from .rules import FILE_CAPABILITIES, Rules, Unenforceable, outermost, within
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _LIST = 1, 1 << 1, 1 << 2, 1 << 3
 _MAKE_DEVICES = 1 << 6 | 1 << 11
@@ -90,7 +90,7 @@ def _drop_capabilities() -> None:
     header = struct.pack("Ii", 0x20080522, 0)
     held = bytes(24)
     linux.call("capget", header, held)
-    kept = struct.unpack("6I", held)[1] & sum(1 << bit for bit in linux.FILE_CAPABILITIES.values())
+    kept = struct.unpack("6I", held)[1] & sum(1 << bit for bit in FILE_CAPABILITIES.values())
     linux.call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 

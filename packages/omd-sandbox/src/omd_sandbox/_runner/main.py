@@ -3,10 +3,9 @@
 import os
 import sys
 
-from . import backends, supervisor
+from . import FAILURE, backends, supervisor
 from .rules import Rules, Unenforceable
 
-FAILURE = "omd-sandbox: "
 WRAPPED = "OMD_WRAPPED_"
 _CANNOT_START = 125
 

@@ -8,6 +8,8 @@ _LIBRARIES = (
 )
 _PROGRAMS = ("/bin", "/sbin", "/usr", "/etc/alternatives")
 _MAX_LINKS = 40
+# What root keeps, to work in a project that another user owns. None of them lifts a rule.
+FILE_CAPABILITIES = {"CAP_CHOWN": 0, "CAP_DAC_OVERRIDE": 1, "CAP_FOWNER": 3}
 
 
 class Unenforceable(Exception):
@@ -15,7 +17,7 @@ class Unenforceable(Exception):
 
 
 def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+    return path.startswith(folder) and (folder == "/" or path[len(folder) : len(folder) + 1] in "/")
 
 
 def under(path: str, folders: list[str]) -> bool:

@@ -1,0 +1,79 @@
+"""The paths that are kept from confined code."""
+
+import os
+import site
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from omd_core import Home
+
+START = (sys.executable, "-IS", os.path.join(os.path.dirname(__file__), "_start.py"))
+
+# Definitions in these run without review, because they are the user's own.
+_AGENT_CONFIG = (".agents", ".claude", ".claude.json", ".codex", ".copilot", ".cursor", ".gemini")
+_CONFIG_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "DSH_AGENTS_HOME")
+
+
+def credentials(home: Home) -> list[str]:
+    return [f"{home.root}/.credentials.yaml", f"{home.root}/.env"]
+
+
+def hidden(home: Home, environ: Mapping[str, str]) -> list[str]:
+    named = filter(None, environ.get("OMD_SANDBOX_HIDE", "").split(os.pathsep))
+    chosen = [os.path.abspath(os.path.expanduser(path)) for path in named]
+    return [*credentials(home), str(home.state), *_desktop_sockets(environ), *chosen]
+
+
+def protected(home: Home, environ: Mapping[str, str]) -> list[str]:
+    user = environ.get("HOME") or os.path.expanduser("~")
+    # As the user spells it: a link on the way to the home must stay in place too.
+    named_home = os.path.expanduser(environ.get("DSH_HOME", "").strip() or f"{user}/.dsh")
+    config = [
+        str(home.root),
+        *(f"{user}/{name}" for name in _AGENT_CONFIG),
+        *(environ[name] for name in _CONFIG_VARIABLES if environ.get(name)),
+    ]
+    cache = environ.get("XDG_CACHE_HOME") or f"{user}/.cache"
+    paths = [
+        *config,
+        *_links_in([*config, str(home.state)]),
+        named_home,
+        f"{cache}/oh-my-dsh",
+        *map(str, python_paths()),
+        *([site.getusersitepackages()] if site.ENABLE_USER_SITE else []),
+        *(path for path in sys.argv[:1] if os.path.basename(path) == "omd"),
+    ]
+    return list(dict.fromkeys(map(os.path.abspath, paths)))
+
+
+def python_paths() -> list[Path]:
+    """What a child needs to read to start this Python and import what is installed in it."""
+    # Not the prefix itself, which may be /usr with the project in /usr/src.
+    parts = ("bin", "lib", "lib64", "pyvenv.cfg")
+    paths = [f"{prefix}/{part}" for prefix in (sys.prefix, sys.base_prefix) for part in parts]
+    # Without -P, the first entry is only where Python happened to be started.
+    paths += sys.path[1:] if sys.path[:1] == [os.getcwd()] else sys.path
+    return [Path(p) for p in dict.fromkeys(paths) if os.path.isabs(p) and os.path.exists(p)]
+
+
+def _links_in(folders: list[str]) -> Iterator[str]:
+    """Dotfile managers keep the real file elsewhere."""
+    for folder in folders:
+        with suppress(OSError), os.scandir(folder) as entries:
+            yield from (entry.path for entry in entries if entry.is_symlink())
+
+
+def _desktop_sockets(environ: Mapping[str, str]) -> list[str]:
+    """Whoever can connect to these can type as the user, or start an unconfined program."""
+    runtime = environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    paths = [
+        f"{runtime}/bus",
+        f"{runtime}/systemd",
+        f"{environ.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}",
+        environ.get("TMUX", "").partition(",")[0],
+        "/run/screen",
+        "/tmp/.X11-unix",
+    ]
+    return [path for path in paths if os.path.isabs(path) and os.path.exists(path)]
