@@ -76,7 +76,9 @@ def omd_commands(session: Session) -> Iterator[Command]:
 
 @hookimpl
 def omd_capabilities(session: Session) -> Iterator[CapabilitySource]:
-    from ._capabilities import live
+    from ._capabilities import built_in, live
 
     if session.host.name == "dsh":
         yield CapabilitySource("harness", lambda: live(session))
+    elif session.host.name == "terminal":
+        yield CapabilitySource("harness", lambda: built_in(session))

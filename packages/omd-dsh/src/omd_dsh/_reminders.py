@@ -1,22 +1,15 @@
-"""Lines for the user about things that only they can fix."""
+"""Tells the user, once for each change, when project definitions wait for review."""
 
 from omd_core import Session, SessionEvent
-
-_NO_KEY = (
-    "No API key is set. Export DEEPSEEK_API_KEY, or the variable your provider names, "
-    "and run this again. In the web UI you can also enter it under Settings."
-)
 
 
 def _already_mentioned(_session: Session) -> set[str]:
     return set()
 
 
-def remind(session: Session, event: SessionEvent) -> None:
+def remind(session: Session, _event: SessionEvent) -> None:
     if session.host.name != "dsh" or session.parent:
         return
-    if event.data.get("error") == "MISSING_CREDENTIAL":
-        session.notify(_NO_KEY)
     mentioned = session.shared(_already_mentioned)
     changes = session.app.trust.waiting(session.workspace)
     waiting = {found.digest: found for change in changes if (found := change.new or change.old)}

@@ -38,7 +38,12 @@ def patches() -> Iterator[HarnessPatch]:
         {"id": "workspace-controller", "disabled": Js(_REPAIR)},
         {"id": "office-to-pdf", "disabled": Js("!process.env.DSH_BUNDLED_OFFICE_CLI")},
     )
-    yield _only_in("headless", _insert("omd-time-context", "@deepseek-ai/dsh-time-context"))
+    yield _only_in(
+        "headless",
+        _insert("omd-time-context", "@deepseek-ai/dsh-time-context"),
+        # So that a key entered once in the web UI also serves headless runs.
+        {"id": "credentials", "disabled": False},
+    )
 
 
 def _only_in(profile: Literal["web", "headless"], *rows: dict[str, object]) -> HarnessPatch:
