@@ -1,5 +1,6 @@
 """Every check. ``./check`` makes the environment and runs the default sessions in it."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -67,6 +68,18 @@ def _section(title: str, **options: str | list[str]) -> str:
 def tests(session: nox.Session) -> None:
     """Every test, the real harness and Chromium included."""
     session.run("pytest", "-q", *(session.posargs or ["-n", "auto", "--dist", "worksteal"]))
+
+
+@nox.session
+def wheels(session: nox.Session) -> None:
+    """Build every wheel into dist/, or into the folder given."""
+    from hatchling.builders.wheel import WheelBuilder
+
+    folder = Path(session.posargs[0] if session.posargs else "dist").resolve()
+    os.environ["OMD_RELEASE"] = "1"
+    for project in (*PACKAGES, Path()):
+        builder = WheelBuilder(str(project.resolve()))
+        session.log(*builder.build(directory=str(folder), versions=["standard"]))
 
 
 @nox.session

@@ -82,7 +82,10 @@ def test_a_load_is_recorded_against_its_digest_with_the_outcome_of_the_turn(app,
         session.emit("turn.end", turn=turn, reason=reason)
     app.observers.drain()
 
-    used = [(e.subject, e.data["outcome"], e.data["turn_outcome"]) for e in app.events.read("asset.used")]
+    used = [
+        (e.subject, e.data["outcome"], e.data["turn_outcome"])
+        for e in app.events.read("asset.used")
+    ]
     assert used == [("digest-0", "ok", "completed"), ("digest-1", "failed", "error")]
 
 

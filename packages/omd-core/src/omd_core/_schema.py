@@ -118,11 +118,9 @@ def _converter() -> "cattrs.Converter":
 
     strict = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={set: list})
     configure_union_passthrough(str | bool | int | float | None, strict)
-    strict.register_structure_hook_func(
-        lambda kind: kind is str, lambda value, _: _expect(value, (str,), "text")
-    )
-    strict.register_structure_hook_func(
-        lambda kind: kind is int, lambda value, _: _expect(value, (int,), "a whole number")
+    strict.register_structure_hook(str, lambda value, kind: kind(_expect(value, (str,), "text")))
+    strict.register_structure_hook(
+        int, lambda value, kind: kind(_expect(value, (int,), "a whole number"))
     )
     strict.register_structure_hook(bool, lambda value, _: _expect(value, (bool,), "true or false"))
     strict.register_structure_hook(

@@ -29,7 +29,8 @@ def fenced(text: str, language: str = "text") -> str:
 
 def markdown_line(text: str) -> str:
     """One line that Markdown shows literally."""
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip())
+    # Character references, not backslashes: the harness reads \( and \[ as the start of a formula.
+    return _MARKDOWN.sub(lambda mark: f"&#{ord(mark[0])};", one_line(text).strip())
 
 
 def _spell(match: re.Match[str]) -> str:

@@ -40,6 +40,7 @@ class HarnessState:
     turn: int = 0
     skills: Mapping[str, Skill] = attrs.field(factory=dict)
     notices: list[str] = attrs.field(factory=list)
+    notices_queued: bool = False
 
 
 def _new_state(_session: Session) -> HarnessState:
@@ -94,8 +95,10 @@ class HarnessHost(Host):
         """A command's output is the one thing that the chat shows and the model does not see."""
         state = state_of(session)
         # Before its first turn a chat is not on screen, and output would put it in the list.
-        if state.notices and state.turn and session.id in session.app.sessions:
-            self._peer.notify("run_command", {"session": session.id, "line": f"/{NOTICE_COMMAND}"})
+        if state.notices and state.turn and not state.notices_queued:
+            state.notices_queued = True
+            params = {"session": session.id, "line": f"/{NOTICE_COMMAND}"}
+            self._peer.notify("run_command_when_idle", params)
 
     def refresh(self, session: Session) -> None:
         state_of(session).changes += 1
@@ -118,5 +121,6 @@ class HarnessHost(Host):
 
 def notice_command(session: Session, _text: str) -> str:
     state = state_of(session)
+    state.notices_queued = False
     shown, state.notices = state.notices, []
     return "\n".join(shown) or "Nothing new."

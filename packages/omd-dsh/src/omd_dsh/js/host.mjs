@@ -15,6 +15,11 @@ export function offerHostMethods(ctx, omd, { profile }) {
     async run_command(agent, { line }) {
       return (await ctx.commands.execute(agent, line, [], signalOf()))?.result
     },
+    // Output that arrives during a turn is folded away with the turn's tool calls.
+    async run_command_when_idle(agent, params) {
+      await agent.whenIdle()
+      await methods.run_command(agent, params)
+    },
     async call_tool(agent, { call, name, arguments: args }) {
       const outer = omd.running.get(call)?.exec
       const { isError, value, content } = await ctx.tools.execute({

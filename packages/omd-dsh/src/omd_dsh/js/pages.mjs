@@ -4,11 +4,15 @@ const HEADERS = {
   'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
   'cache-control': 'no-store',
 }
-const KEEP_LINE_BREAKS = '<style>[data-approval-scroll]>div:first-child{white-space:pre-wrap}</style>'
+// Approvals keep their line breaks, and a review lines up with the title of its card.
+const STYLE = `<style>
+[data-approval-scroll]>div:first-child{white-space:pre-wrap}
+[data-question-scroll]>div:first-child:not([role]){margin:10px 24px 8px}
+</style>`
 
 export function servePages(ctx, omd, { pages, workspace }) {
   ctx.inject(['webServer', 'connection'], (web) => {
-    web.effect(() => web.webServer.tapIndex((html) => html.replace('</head>', `${KEEP_LINE_BREAKS}</head>`)))
+    web.effect(() => web.webServer.tapIndex((html) => html.replace('</head>', `${STYLE}</head>`)))
     for (const path of pages) {
       web.effect(() => web.webServer.register({ kind: 'exact', path, handler: (request, response) => serve(path, request, response) }))
     }
