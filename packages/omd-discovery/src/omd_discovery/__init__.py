@@ -1,0 +1,1 @@
+"""Search every capability by meaning and words, and record what is missing."""

@@ -1,0 +1,65 @@
+"""``omd capabilities`` and ``/omd-capabilities``."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from omd_core import Call, Cli, Session, UsageError, table
+
+from ._catalog import KINDS, as_row, listing, parse_kinds
+from ._tool import DEFAULT_LIMIT
+
+_LONGEST_SUMMARY = 64
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("query", nargs="*", help="what you want to do; with none, list everything")
+    parser.add_argument("--kinds", default="", help=f"only these, of {','.join(KINDS)}")
+    parser.add_argument("--limit", type=int, help=f"at most so many ({DEFAULT_LIMIT} for a query)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: Namespace, cli: Cli) -> None:
+    if args.limit is not None and args.limit < 1:
+        raise UsageError("--limit must be at least 1.")
+    query = " ".join(args.query)
+    rows, notes = _find(cli.session, query, parse_kinds(args.kinds), args.limit, whole=args.json)
+    for note in notes:
+        cli.session.notify(note)
+    if args.json:
+        cli.print_json(rows)
+    else:
+        print(_as_text(rows, query))
+
+
+def command(session: Session, text: str) -> str:
+    rows, notes = _find(session, text, frozenset(), None, whole=False)
+    return "\n".join([_as_text(rows, text), *notes])
+
+
+def _find(
+    session: Session, query: str, kinds: frozenset[str], limit: int | None, *, whole: bool
+) -> tuple[list[dict[str, Any]], list[str]]:
+    longest = None if whole else _LONGEST_SUMMARY
+    if not query.strip():
+        catalog = listing(session)
+        wanted = [each for each in catalog.by_ref.values() if not kinds or each.kind in kinds]
+        wanted.sort(key=lambda capability: capability.ref)
+        return [as_row(each, longest_summary=longest) for each in wanted[:limit]], catalog.notes
+    from ._search import search  # Imports numpy.
+
+    found = search(Call(session), query, kinds, limit or DEFAULT_LIMIT)
+    rows = [as_row(hit, longest_summary=longest) | {"score": score} for hit, score in found.hits]
+    return rows, [*found.notes, *([f"Recorded as {found.gap}."] if found.gap else [])]
+
+
+def _as_text(rows: list[dict[str, Any]], query: str) -> str:
+    if not rows:
+        return "Nothing matches."
+    columns = ("ref", "status", "source", *(["next"] if query.strip() else []), "summary")
+    return table([{**row, "next": _next(row["next_call"])} for row in rows], columns)
+
+
+def _next(call: dict[str, Any]) -> str:
+    arguments = json.dumps(call["arguments"], ensure_ascii=False) if call.get("arguments") else ""
+    return f"{call.get('command') or call.get('tool', '')} {arguments}".strip()

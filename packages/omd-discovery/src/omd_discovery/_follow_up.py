@@ -1,0 +1,132 @@
+"""What happens after a search: a hit that is used teaches it, and a use can close a gap.
+
+This runs after every tool call, so it loads no model.
+"""
+
+import json
+import time
+
+from omd_core import App, Capability, Session, SessionEvent
+
+from ._catalog import listing
+from ._gaps import Gaps, content_of
+from ._lessons import Lessons
+from ._model import Model
+from ._tables import tables
+
+_WAIT_SECONDS = 1800
+_WAIT_CALLS = 12
+# A tool that needs no activation is used at once. Later on, it is only the usual work.
+_WAIT_CALLS_IF_READY = 2
+_WAITING_SEARCHES = 8
+_WORDS_THAT_ANSWER = 0.75
+
+
+def observe(session: Session, event: SessionEvent) -> None:
+    name = event.data.get("name")
+    if event.type in ("turn.end", "session.end"):
+        if (gaps := session.app.shared(Gaps)).newest_open():
+            gaps.close_built_for()
+        if event.type == "session.end" and session.host.keeps_sessions:
+            session.app.shared(FollowUp).give_up(session)
+    elif name != "capability_search":
+        kind = {"tool.result": "tool", "skill.load": "skill", "command.run": "command"}[event.type]
+        worked = not event.data.get("is_error") and not event.data.get("exit_code")
+        follow_up = session.app.shared(FollowUp)
+        follow_up.saw(session, f"{kind}:{name}" if worked else "", is_call=kind == "tool")
+        if worked:
+            follow_up.close_gaps(session, f"{kind}:{name}")
+
+
+def _signs_of_use(capability: Capability) -> list[str]:
+    """The events, as ``kind:name``, that mean this capability was used."""
+    signs = [f"tool:{capability.tool}"] if capability.tool else []
+    if capability.kind in ("skill", "command"):
+        signs.append(f"{capability.kind}:{capability.name}")
+    return signs
+
+
+def _conversation(session: Session) -> str:
+    """Separate ``omd call`` commands in one folder follow on from each other."""
+    return session.id if session.host.keeps_sessions else str(session.workspace.folder)
+
+
+def _compared_uses(session: Session) -> dict[str, float]:
+    return {}
+
+
+class FollowUp:
+    def __init__(self, app: App) -> None:
+        self._app, self._ledger = app, tables(app)
+        self._gaps, self._lessons = app.shared(Gaps), app.shared(Lessons)
+
+    def expect(self, session: Session, query: str, hits: list[Capability], gap: str) -> None:
+        """Wait for one of the hits to be used. ``gap`` is the one that the query belongs to."""
+        awaited: dict[str, tuple[str, str, int]] = {}
+        for hit in hits:
+            ready = hit.kind == "tool" and hit.status == "active"
+            calls = _WAIT_CALLS_IF_READY if ready else _WAIT_CALLS
+            for sign in _signs_of_use(hit):
+                awaited.setdefault(sign, (hit.ref, content_of(hit), calls))
+        row = (_conversation(session), time.time(), query, gap, json.dumps(awaited))
+        with self._ledger.transaction() as db:
+            db.execute("INSERT INTO discovery_searches VALUES (NULL, ?, ?, ?, ?, ?, 0)", row)
+            self.give_up(session, keep=_WAITING_SEARCHES)
+
+    def saw(self, session: Session, sign: str, *, is_call: bool) -> None:
+        """Credit a use to the latest search that found it, and age the others."""
+        sql = "SELECT * FROM discovery_searches WHERE conversation = ? ORDER BY id DESC"
+        for search in self._ledger.query(sql, (_conversation(session),)):
+            ref, content, calls = json.loads(search["hits"]).get(sign, ("", "", 0))
+            stale = time.time() - search["at"] > _WAIT_SECONDS
+            if search["calls"] < calls and not stale:
+                self._lessons.add(ref, search["query"])
+                self._gaps.close(search["gap"], ref, content)
+                self._delete(search["id"])
+                sign = ""
+            elif stale or search["calls"] >= _WAIT_CALLS:
+                self._gaps.add_weight(session, search["query"], search["gap"])
+                self._delete(search["id"])
+            elif is_call:
+                update = "UPDATE discovery_searches SET calls = calls + 1 WHERE id = ?"
+                self._ledger.execute(update, (search["id"],))
+
+    def give_up(self, session: Session, keep: int = 0) -> None:
+        """Count as unused all but the newest ``keep`` searches that still wait."""
+        sql = """SELECT id, query, gap FROM discovery_searches WHERE conversation = ?
+                 ORDER BY id DESC LIMIT -1 OFFSET ?"""
+        for search in self._ledger.query(sql, (_conversation(session), keep)):
+            self._gaps.add_weight(session, search["query"], search["gap"])
+            self._delete(search["id"])
+
+    def forget(self, session: Session) -> None:
+        """The agent says that the last search's hits will not do, so none of them earns it."""
+        self._ledger.execute(
+            """DELETE FROM discovery_searches
+               WHERE id = (SELECT max(id) FROM discovery_searches WHERE conversation = ?)""",
+            (_conversation(session),),
+        )
+
+    def _delete(self, search: int) -> None:
+        self._ledger.execute("DELETE FROM discovery_searches WHERE id = ?", (search,))
+
+    def close_gaps(self, session: Session, sign: str) -> None:
+        """Close what this use answers, though no search led to it."""
+        newest, compared = self._gaps.newest_open(), session.shared(_compared_uses)
+        if newest <= compared.get(sign, 0):
+            return
+        compared[sign] = newest
+        from ._words import terms
+
+        for capability in listing(session).by_ref.values():
+            if sign in _signs_of_use(capability):
+                use = self._gaps.note_use(capability)
+                described = set(terms(f"{use.name} {use.summary}"))
+                for gap in self._gaps.open():
+                    wanted = set(terms(gap.query))
+                    if len(wanted & described) >= _WORDS_THAT_ANSWER * len(wanted):
+                        self._gaps.close(gap.id, use.ref, use.content)
+        if self._app.shared(Model).loaded:
+            from ._gap_matching import GapMatcher
+
+            self._app.shared(GapMatcher).close_answered()

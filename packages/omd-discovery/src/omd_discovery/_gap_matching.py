@@ -1,0 +1,78 @@
+"""Which gap a query belongs to, and which gaps a capability answers by its meaning."""
+
+import threading
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from omd_core import App
+
+from ._gaps import Gap, Gaps
+from ._meaning_index import similarity
+from ._model import Model
+from ._ranking import wordings
+from ._vector_cache import Vectors
+from ._words import terms
+
+_SAME_MEANING = 0.7
+_SAME_WORDS = 0.6
+# Well above the floor for a hit: a gap closed by mistake hides a real need.
+_ANSWERS = 0.45
+
+
+class GapMatcher:
+    def __init__(self, app: App) -> None:
+        self._gaps, self._model = app.shared(Gaps), app.shared(Model)
+        self._lock = threading.Lock()
+        self._known: list[Gap] = []
+        self._sizes: list[int] = []
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._vectors: Vectors | None = None
+
+    def similar(self, query: str) -> str:
+        """The id of the gap, open or closed, that this query says again; else nothing."""
+        with self._lock:
+            self._read_new_gaps()
+            words = set(terms(query))
+            shared = Counter(at for term in words for at in self._holders.get(term, ()))
+            overlaps = {at: n / (len(words) + self._sizes[at] - n) for at, n in shared.items()}
+            if overlaps and max(overlaps.values()) >= _SAME_WORDS:
+                return self._known[max(overlaps, key=overlaps.__getitem__)].id
+            encoder = self._model.loaded
+            if encoder and self._vectors is not None and encoder.reads(query):
+                cosines = similarity(self._vectors, encoder.encode(query))
+                if cosines.max() >= _SAME_MEANING:
+                    return self._known[int(cosines.argmax())].id
+            return ""
+
+    def _read_new_gaps(self) -> None:
+        for gap in self._gaps.after(self._known[-1].number if self._known else 0):
+            words = set(terms(gap.query))
+            for term in words:
+                self._holders[term].append(len(self._known))
+            self._known.append(gap)
+            self._sizes.append(len(words))
+        done = 0 if self._vectors is None else len(self._vectors)
+        if self._model.loaded and done < len(self._known):
+            new = self._vectors_of(self._known[done:])
+            self._vectors = new if self._vectors is None else np.concatenate([self._vectors, new])
+
+    def _vectors_of(self, gaps: list[Gap]) -> Vectors:
+        """A query that the model reads only in part is near nothing, lest that part decide."""
+        encoder = self._model.loaded
+        assert encoder is not None
+        return encoder.vectors([(gap.query if encoder.reads(gap.query) else "",) for gap in gaps])
+
+    def close_answered(self) -> None:
+        """Close the gaps that something used since they were last seen would answer."""
+        uses = self._gaps.noted_uses()
+        if not uses or not (encoder := self._model.load()):
+            return
+        gaps = self._gaps.open()
+        queries = self._vectors_of(gaps)
+        described = encoder.vectors([wordings(use.name, use.summary) for use in uses])
+        for use, vector in zip(uses, described, strict=True):
+            for gap, cosine in zip(gaps, similarity(queries, vector), strict=True):
+                if cosine >= _ANSWERS and use.at > gap.last_seen:
+                    self._gaps.close(gap.id, use.ref, use.content)
+            self._gaps.drop_use(use)

@@ -1,0 +1,136 @@
+"""What was looked for and not found: the stored gaps, and the events that tell of them."""
+
+import time
+from collections.abc import Iterable
+from typing import Literal
+
+import attrs
+
+from omd_core import App, Capability, Session, digest, redact
+
+from ._tables import tables
+
+_WEIGHTS = {"no-hits": 1.0, "reported": 1.0, "unused": 0.25}
+
+
+@attrs.frozen
+class Gap:
+    """``count`` is of empty searches and reports; ``weight`` also has the hits left unused."""
+
+    number: int
+    id: str
+    query: str
+    count: int
+    weight: float
+    first_seen: float
+    last_seen: float
+    closed_by: str
+
+
+@attrs.frozen
+class Use:
+    """A capability that worked while gaps were open, and that may answer some of them."""
+
+    ref: str
+    name: str
+    summary: str
+    content: str
+    at: float
+
+
+def content_of(capability: Capability) -> str:
+    return capability.digest or digest(capability.summary)
+
+
+class Gaps:
+    def __init__(self, app: App) -> None:
+        self._ledger, self._events = tables(app), app.events
+
+    def see(
+        self, session: Session, query: str, reason: Literal["no-hits", "reported"], gap: str
+    ) -> str:
+        """Count evidence for ``gap``, reopening it if need be, or for a new one. Returns its id."""
+        gap, now = gap or f"gap-{digest(query.casefold())[:10]}", time.time()
+        with self._ledger.transaction() as db:
+            db.execute(
+                """INSERT INTO discovery_gaps VALUES (NULL, :id, :query, 1, :weight, :now, :now, '')
+                   ON CONFLICT (id) DO UPDATE SET count = count + 1, weight = weight + :weight,
+                   last_seen = :now, closed_by = ''""",
+                {"id": gap, "query": query, "weight": _WEIGHTS[reason], "now": now},
+            )
+            self._record_seen(session, gap, query, reason)
+        return gap
+
+    def add_weight(self, session: Session, query: str, gap: str) -> None:
+        """Hits left unused are too weak a sign to open a gap, or to reopen one."""
+        sql = "UPDATE discovery_gaps SET weight = weight + ? WHERE id = ? AND closed_by = ''"
+        with self._ledger.transaction() as db:
+            if db.execute(sql, (_WEIGHTS["unused"], gap)).rowcount:
+                self._record_seen(session, gap, query, "unused")
+
+    def _record_seen(self, session: Session, gap: str, query: str, reason: str) -> None:
+        data = {"query": query, "reason": reason, "weight": _WEIGHTS[reason]}
+        self._events.record("gap.seen", data, subject=gap, session=session.root.id)
+
+    def rule_out(self, gap: str, capabilities: Iterable[Capability]) -> None:
+        """These were there when the gap was reported, so they cannot close it until they change."""
+        rows = [(gap, capability.ref, content_of(capability)) for capability in capabilities]
+        with self._ledger.transaction() as db:
+            db.executemany("REPLACE INTO discovery_ruled_out VALUES (?, ?, ?)", rows)
+
+    def close(self, gap: str, ref: str, content: str) -> None:
+        sql = """UPDATE discovery_gaps SET closed_by = :ref WHERE id = :gap AND closed_by = ''
+                 AND NOT EXISTS (SELECT 1 FROM discovery_ruled_out
+                 WHERE gap = :gap AND ref = :ref AND content = :content)"""
+        with self._ledger.transaction() as db:
+            if db.execute(sql, {"gap": gap, "ref": ref, "content": content}).rowcount:
+                self._events.record("gap.closed", {"ref": ref}, subject=gap)
+
+    def close_built_for(self) -> None:
+        """Close each gap that an asset was built for, once that asset has worked."""
+        with self._ledger.transaction() as db:
+            (last,) = db.execute("SELECT event FROM discovery_progress").fetchone()
+            for event in self._events.read("asset.used", after=last):
+                if event.data.get("outcome") == "ok" and event.data.get("gap"):
+                    for gap in self._select(
+                        "id = ? AND last_seen < ?", event.data["gap"], event.at
+                    ):
+                        self.close(gap.id, event.data["ref"], event.subject)
+                db.execute("UPDATE discovery_progress SET event = ?", (event.id,))
+
+    def newest_open(self) -> float:
+        """When an open gap was last seen; zero if none is open."""
+        sql = "SELECT max(last_seen) FROM discovery_gaps WHERE closed_by = ''"
+        return self._ledger.query(sql)[0][0] or 0.0
+
+    def open(self) -> list[Gap]:
+        return self._select("closed_by = '' ORDER BY weight DESC, last_seen DESC")
+
+    def closed(self) -> list[Gap]:
+        return self._select("closed_by != '' ORDER BY last_seen DESC")
+
+    def after(self, number: int) -> list[Gap]:
+        return self._select("number > ? ORDER BY number", number)
+
+    def _select(self, condition: str, *values: object) -> list[Gap]:
+        rows = self._ledger.query(f"SELECT * FROM discovery_gaps WHERE {condition}", values)
+        return [Gap(*row) for row in rows]
+
+    def sessions(self, gap: str) -> int:
+        events = self._events.read("gap.seen", subject=gap)
+        return len({event.session for event in events if event.data["reason"] != "unused"})
+
+    def note_use(self, capability: Capability) -> Use:
+        """Keep a use until a process that has the model can compare it with the open gaps."""
+        summary = redact(capability.summary.encode("utf-8", "replace").decode())
+        use = Use(capability.ref, capability.name, summary, content_of(capability), time.time())
+        sql = "REPLACE INTO discovery_uses VALUES (?, ?, ?, ?, ?)"
+        self._ledger.execute(sql, attrs.astuple(use))
+        return use
+
+    def noted_uses(self) -> list[Use]:
+        return [Use(*row) for row in self._ledger.query("SELECT * FROM discovery_uses")]
+
+    def drop_use(self, use: Use) -> None:
+        sql = "DELETE FROM discovery_uses WHERE ref = ? AND at = ?"
+        self._ledger.execute(sql, (use.ref, use.at))

@@ -1,0 +1,81 @@
+"""Matching by meaning."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._vector_cache import Vectors
+
+if TYPE_CHECKING:
+    from ._encoder import Encoder, Wordings
+
+Mask = NDArray[np.bool_]
+
+_SHORTLIST = 1024
+_DESCRIPTION_WEIGHT = 2
+# A mean of queries lies nearer to every query than a description does. Without this
+# handicap, what has been used would crowd out what has not.
+_HANDICAP = 0.08
+
+
+class MeaningIndex:
+    """Vectors that the cache lacks arrive in the background; until then they are zero."""
+
+    def __init__(self, encoder: Encoder, entries: list[Wordings]) -> None:
+        self._encoder = encoder
+        self._vectors, missing = encoder.cached(entries)
+        self.filling: Future[None] | None = None
+        if missing:
+            self.filling = encoder.fill_later(self._vectors, entries, missing)
+        self._signs = _signs(self._vectors)
+        self._taught: dict[int, Vectors] = {}
+        self._blends: tuple[NDArray[np.intp], Vectors] | None = None
+
+    def catch_up(self) -> bool:
+        """Take in the vectors computed so far. True once there are no more to come."""
+        if self.filling is not None:
+            if self.filling.done():
+                self.filling.result()
+                self.filling = None
+            self._signs, self._blends = _signs(self._vectors), None
+        return self.filling is None
+
+    def teach(self, row: int, queries: list[str]) -> None:
+        """Replace the past queries that count for an entry."""
+        self._taught[row] = self._encoder.vectors([(query,) for query in queries]).sum(axis=0)
+        self._blends = None
+
+    def match(self, query: Vectors, allowed: Mask, share: Vectors) -> Vectors:
+        """Each entry's cosine; zero for those of a large catalog that are plainly far away."""
+        rows = np.flatnonzero(allowed)
+        if len(rows) > _SHORTLIST:
+            # Counting differing signs reads a 32nd of the memory that cosines would.
+            differing = np.bitwise_count(self._signs ^ _signs(query[None])).sum(0, np.uint16)
+            distance = differing / np.float32(len(query)) - share / 10
+            rows = rows[np.argpartition(distance[rows], _SHORTLIST)[:_SHORTLIST]]
+        cosines = np.zeros(len(allowed), np.float32)
+        cosines[rows] = similarity(self._vectors[rows], query)
+        if self._taught:
+            rows, blends = self._blends = self._blends or self._blend()
+            cosines[rows] = np.maximum(cosines[rows], similarity(blends, query) - _HANDICAP)
+        return cosines
+
+    def _blend(self) -> tuple[NDArray[np.intp], Vectors]:
+        rows = np.array(list(self._taught))
+        sums = self._vectors[rows] * _DESCRIPTION_WEIGHT + np.array(list(self._taught.values()))
+        return rows, sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
+
+
+def similarity(matrix: Vectors, vector: Vectors) -> Vectors:
+    # A matrix product would wake a pool of threads, which costs more than it saves.
+    cosines: Vectors = np.einsum("ij,j->i", matrix, vector)
+    return cosines
+
+
+def _signs(vectors: Vectors) -> NDArray[np.uint64]:
+    bits = np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64)))
+    return np.ascontiguousarray(np.packbits(bits, axis=1).view(np.uint64).T)

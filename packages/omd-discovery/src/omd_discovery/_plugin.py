@@ -1,0 +1,71 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+
+from omd_core import (
+    App,
+    Check,
+    CliCommand,
+    Command,
+    Observer,
+    PromptSection,
+    SettingsSection,
+    SetupStep,
+    Tool,
+    hookimpl,
+    lazy,
+)
+
+_CAPABILITIES = "omd_discovery._capabilities_command"
+_GAPS = "omd_discovery._gaps_command"
+_GAPS_SUMMARY = "List what was searched for and not found"
+
+
+@hookimpl
+def omd_tools() -> Iterator[Tool]:
+    summary = "Find a tool, skill, command, MCP server or plugin, or report that none fits."
+    load = lazy("omd_discovery._tool:run")
+    yield Tool("capability_search", summary, load, offered=True, finds_tools=True)
+
+
+@hookimpl
+def omd_prompt(app: App) -> Iterator[PromptSection]:
+    from ._prompt import on_demand_tools
+
+    if text := on_demand_tools(app):
+        yield PromptSection("on-demand-tools", text)
+
+
+@hookimpl
+def omd_commands() -> Iterator[Command]:
+    summary = "Search the tools, skills, commands, MCP servers and plugins"
+    yield Command("omd-capabilities", summary, lazy(f"{_CAPABILITIES}:command"), "[query]")
+    yield Command("omd-gaps", _GAPS_SUMMARY, lazy(f"{_GAPS}:command"))
+
+
+@hookimpl
+def omd_cli() -> Iterator[CliCommand]:
+    yield CliCommand("capabilities", "List or search what the agent can use", lazy(_CAPABILITIES))
+    yield CliCommand("gaps", _GAPS_SUMMARY, lazy(_GAPS))
+
+
+@hookimpl
+def omd_observers() -> Iterator[Observer]:
+    events = ("tool.result", "skill.load", "command.run", "turn.end", "session.end")
+    yield Observer("capability-use", events, lazy("omd_discovery._follow_up:observe"))
+    yield Observer("search-model", ("session.start",), lazy("omd_discovery._setup:fetch_unasked"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("discovery", lazy("omd_discovery._model:DiscoverySettings"))
+
+
+@hookimpl
+def omd_setup() -> Iterator[SetupStep]:
+    yield SetupStep("search-model", lazy("omd_discovery._setup:set_up"))
+
+
+@hookimpl
+def omd_checks() -> Iterator[Check]:
+    yield Check("search", lazy("omd_discovery._setup:check"))

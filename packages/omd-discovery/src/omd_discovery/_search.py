@@ -1,0 +1,120 @@
+"""One search from start to end: list, rank, and keep the evidence."""
+
+import threading
+import time
+from collections.abc import Collection
+from concurrent.futures import wait
+
+import attrs
+
+from omd_core import Call, Capability, OmdError, Session, UsageError, redact
+
+from ._catalog import Listing, listing
+from ._follow_up import FollowUp
+from ._gap_matching import GapMatcher
+from ._gaps import Gaps
+from ._lessons import Lessons
+from ._model import Model
+from ._ranking import Entry, Ranking
+from ._words import terms
+
+MAX_QUERY = 2000
+PATIENCE_SECONDS = 10.0
+
+
+@attrs.frozen
+class Found:
+    """``gap`` is the id of the gap that this search was recorded under, if any."""
+
+    hits: list[tuple[Capability, float]]
+    notes: list[str]
+    gap: str = ""
+
+
+def search(call: Call, query: str, kinds: Collection[str], limit: int) -> Found:
+    session, query = call.session, _checked(query)
+    catalog, searcher = listing(session), session.root.shared(Searcher)
+    with searcher.lock:
+        ranking = searcher.ranking(catalog, call)
+        unfinished = ranking.meaning is not None and not ranking.meaning.catch_up()
+        best = ranking.best(query, kinds, limit)
+        other_kinds = bool(kinds and not best and ranking.best(query, (), 1))
+    hits = [(catalog.by_ref[ref], score) for ref, score in best]
+    notes = catalog.notes
+    if unfinished:
+        notes.append("Indexing is under way, so some entries were matched by their words alone.")
+    if other_kinds:
+        notes.append("There are hits of other kinds.")
+    stored, gap = redact(query), ""
+    if terms(stored):
+        similar = session.app.shared(GapMatcher).similar(stored)
+        if hits:
+            session.app.shared(FollowUp).expect(session, stored, [hit for hit, _ in hits], similar)
+        elif not notes:  # Only a search that saw everything shows that something is missing.
+            gap = session.app.shared(Gaps).see(session, stored, "no-hits", similar)
+    if not hits and not (ranking.encoder.reads(query) if ranking.encoder else query.isascii()):
+        notes.append("This language was matched by its words alone. Try English words too.")
+    return Found(hits, notes, gap)
+
+
+def report_gap(call: Call, query: str) -> str:
+    """Record that nothing found for this query will do. Returns the gap's id."""
+    session, app = call.session, call.app
+    query = _checked(query)
+    stored = redact(query)
+    if not terms(stored):
+        raise OmdError("Say in query what is missing.")
+    catalog, searcher = listing(session), session.root.shared(Searcher)
+    with searcher.lock:
+        shown = searcher.ranking(catalog, call).best(query, (), 50)
+    gaps = app.shared(Gaps)
+    gap = gaps.see(session, stored, "reported", app.shared(GapMatcher).similar(stored))
+    gaps.rule_out(gap, [catalog.by_ref[ref] for ref, _ in shown])
+    app.shared(FollowUp).forget(session)
+    return gap
+
+
+def _checked(query: str) -> str:
+    if len(query) > MAX_QUERY:
+        raise UsageError(f"A query may have {MAX_QUERY:,} characters; this has {len(query):,}.")
+    if not query.strip():
+        raise UsageError("This needs a query: a few words on what you want to do.")
+    return " ".join(query.encode("utf-8", "replace").decode().split())
+
+
+class Searcher:
+    """A conversation's index, built again only when a name or a description changes."""
+
+    def __init__(self, session: Session) -> None:
+        self._app = session.app
+        self.lock = threading.Lock()
+        self._listing: Listing | None = None
+        self._ranking = Ranking([], None)
+        self._last_lesson = 0
+
+    def ranking(self, catalog: Listing, call: Call) -> Ranking:
+        encoder = self._app.shared(Model).load()
+        if catalog is not self._listing or encoder is not self._ranking.encoder:
+            entries = [Entry(c.ref, c.kind, c.name, c.summary) for c in catalog.by_ref.values()]
+            if entries != self._ranking.entries or encoder is not self._ranking.encoder:
+                self._ranking, self._last_lesson = Ranking(entries, encoder), 0
+                self._wait_for_vectors(call)
+            self._listing = catalog
+        self._last_lesson, lessons = self._app.shared(Lessons).since(self._last_lesson)
+        for ref, queries in lessons.items():
+            self._ranking.teach(ref, queries)
+        self._app.shared(GapMatcher).close_answered()
+        return self._ranking
+
+    def _wait_for_vectors(self, call: Call) -> None:
+        """A command has no later search to finish behind, so it waits for all of them."""
+        meaning, session = self._ranking.meaning, call.session
+        if meaning is None or meaning.filling is None:
+            return
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while wait([meaning.filling], 0.05).not_done and not call.cancelled.is_set():
+            if time.monotonic() >= deadline:
+                if session.host.keeps_sessions:
+                    return
+                session.notify(f"Indexing {len(self._ranking.entries):,} capabilities, once.")
+                deadline = float("inf")
