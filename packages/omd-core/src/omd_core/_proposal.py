@@ -109,7 +109,10 @@ class ProposalHandler(ABC):
 
     @abstractmethod
     def commit(self, job: Job) -> Mapping[str, Any]:
-        """Do it and return JSON-like facts. If this raises, leave nothing half done."""
+        """Do it and return JSON-like facts. If this raises, leave nothing half done.
+
+        A list of lines under ``notes`` is also shown to whoever approves at a terminal.
+        """
 
     def verify(self, job: Job) -> None:  # noqa: B027 - optional
         """Raise if the commit did not have its effect; the core then calls ``undo``."""

@@ -60,7 +60,8 @@ def run(args: Namespace, cli: Cli) -> int:
         text = one_line(f"{proposal.id} ({proposal.review.title}) is no longer approved always.")
     elif args.action != "show":
         proposal = _decide(args, cli, proposal)
-        text = one_line(proposal.outcome())
+        notes = proposal.result.get("notes", ()) if proposal.status == "committed" else ()
+        text = "\n".join(map(one_line, [proposal.outcome(), *notes]))
     if args.json:
         details = {"review": proposal.review, "result": proposal.result, "error": proposal.error}
         cli.print_json(proposal.summary() | details)
