@@ -1,0 +1,23 @@
+"""The ``trials`` service: runs an eval's trials in confined, long-lived harnesses."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from omd_core import App
+from omd_core.contracts.evaluation import HarnessState
+
+from .runtime import Runtime
+from .state import freeze
+
+
+class Runner:
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    def freeze(self) -> HarnessState:
+        return freeze(self._app)
+
+    def start(
+        self, environ: Mapping[str, str], folder: Path, hide: Sequence[Path], read: Sequence[Path]
+    ) -> Runtime:
+        return Runtime(self._app, environ, folder, hide, read)

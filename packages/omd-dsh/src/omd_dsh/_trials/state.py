@@ -1,0 +1,60 @@
+"""The harness's part of a snapshot."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+
+from omd_core import App, OmdError
+from omd_core.contracts.evaluation import HarnessState
+
+from .._profiles import PATCH
+from .._stamp import PROFILES
+
+_MODEL_ROW = "agent-default-model"
+_VARIABLES = ("DEEPSEEK_BASE_URL", "DSH_TOOLS_MODE")
+
+
+def freeze(app: App) -> HarnessState:
+    """Trials use the headless profile, on the model chosen in the web UI unless it has its own."""
+    root = app.home.root
+    web, headless = (f"profiles/{PROFILES[kind]}/{PATCH}" for kind in ("web", "headless"))
+    route = [row for row in _rows(root / web) if _field(row, "id").startswith((_MODEL_ROW, "llm-"))]
+    patches = {headless: route + _rows(root / headless), PATCH: _rows(root / PATCH)}
+    files = {
+        name: yaml.serialize(yaml.SequenceNode("tag:yaml.org,2002:seq", rows), width=1 << 20)
+        for name, rows in patches.items()
+        if rows
+    }
+    if (root / "AGENTS.md").is_file():
+        files["AGENTS.md"] = (root / "AGENTS.md").read_text("utf-8", "replace")
+    routes = [
+        f"{_field(row, 'config', 'provider')}/{model}"
+        for rows in patches.values()
+        for row in rows
+        if _field(row, "id") == _MODEL_ROW and (model := _field(row, "config", "model"))
+    ]
+    return HarnessState(
+        version("deepseek-harness-runtime-bin"),
+        routes[-1] if routes else "the harness's default model",
+        files,
+        {name: app.environ[name] for name in _VARIABLES if app.environ.get(name)},
+    )
+
+
+def _rows(patch: Path) -> list[yaml.Node]:
+    """As nodes, which keep ``!!js`` and leave comments out."""
+    try:
+        document = yaml.compose(patch.read_bytes(), yaml.SafeLoader) if patch.exists() else None
+    except yaml.YAMLError as error:
+        raise OmdError(f"{patch}: {' '.join(str(error).split())}") from None
+    if document is not None and not isinstance(document, yaml.SequenceNode):
+        raise OmdError(f"{patch}: expected a list of rows")
+    return list(document.value) if document else []
+
+
+def _field(node: yaml.Node | None, *keys: str) -> str:
+    for key in keys:
+        pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+        node = next((value for name, value in pairs if name.value == key), None)
+    return node.value if isinstance(node, yaml.ScalarNode) else ""

@@ -1,0 +1,1 @@
+"""Proves by experiment whether a skill or plugin helps the agent."""

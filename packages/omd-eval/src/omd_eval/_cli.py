@@ -1,0 +1,85 @@
+"""``omd eval``."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from omd_core import Cli, lazy
+
+_SNAPSHOT = "current, without:REF, a proposal's id or a digest"
+_SUITE = "starter, captured, project, a folder of tasks, or one task"
+_TARGET = "skill:NAME, a plugin's ref, or the id of a proposal to save one"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "Exit codes: 0 passed, helps or no-regression; 3 failed, harms or regressed; "
+        "4 any other verdict; 1 an error; 2 wrong usage."
+    )
+    parser.set_defaults(action="list", json=False)
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    def add(name: str, summary: str) -> ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.set_defaults(action=name)
+        action.add_argument("--json", action="store_true", help="print JSON")
+        return action
+
+    plain = add("run", "Try one snapshot on a suite")
+    plain.add_argument("--snapshot", dest="candidate", default="current", help=_SNAPSHOT)
+    ablate = add("ablate", "Measure whether one skill or plugin helps")
+    quick = add("quick", "Take a five-pair first look, which opens no gate")
+    for action in (ablate, quick):
+        action.add_argument("target", help=_TARGET)
+        action.add_argument("--snapshot", dest="candidate", default="current", help=_SNAPSHOT)
+    diff = add("diff", "Look for a regression between two snapshots")
+    diff.add_argument("baseline", help=_SNAPSHOT)
+    diff.add_argument("candidate", nargs="?", default="current", help="by default, current")
+    resume = add("resume", "Go on with a run, or give it a larger budget")
+    show = add("show", "Print a run's result, or one trial's transcript")
+    show.add_argument("--trial", type=int, metavar="N", help="print the transcripts of pair N")
+    stop = add("stop", "Stop a run that is going on in the background")
+    revoke = add("revoke", "Withdraw your approval of a run's suite")
+    check = add("check", "Reject tasks that pass untouched or fail on their solution")
+    check.add_argument("suite", nargs="?", default="captured", help=f"{_SUITE} (default: captured)")
+
+    for action in (resume, show, stop, revoke):
+        action.add_argument("run", nargs="?", default="", help="a run's id (default: the latest)")
+    for action in (plain, ablate, quick, diff):
+        action.add_argument("--suite", default="", help=_SUITE)
+    for action in (plain, ablate, quick, diff, check):
+        action.add_argument("--yes", action="store_true", help="approve a new suite unasked")
+    for action in (plain, resume):
+        action.add_argument("--trials", dest="rounds", type=int, metavar="N", help="trials in all")
+    for action in (ablate, diff, resume):
+        action.add_argument("--pairs", dest="rounds", type=int, metavar="N", help="the most pairs")
+        action.add_argument("--margin", type=float, metavar="POINTS", help="by default, 20")
+    for action in (plain, ablate, quick, diff, resume):
+        action.add_argument("--tokens", type=int, metavar="N", help="start no trial past N tokens")
+        action.add_argument("--concurrency", type=int, metavar="N", help="trials at once")
+        action.add_argument("--executor", default="", help="local or dask")
+    for action in (plain, ablate, quick, diff, resume, show):
+        action.add_argument("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+        action.add_argument("--html", type=Path, metavar="FILE", help="write a report")
+
+    add("list", "List runs")
+    snapshot = add("snapshot", "Freeze the present set-up and print its digest")
+    snapshot.add_argument("name", nargs="?", default="current", help=_SNAPSHOT)
+    add("snapshots", "List snapshots")
+    add("sessions", "List the recorded turns that capture can use")
+    capture = add("capture", "Draft a task from a session's real work")
+    capture.add_argument(
+        "session", nargs="?", default="", help="default: the latest in this project"
+    )
+    capture.add_argument(
+        "--turn", type=int, help="default: the last that changed and checked files"
+    )
+    capture.add_argument("--command", default="", help="the command that verifies the result")
+    capture.add_argument("--name", default="", help="the task's name")
+    capture.add_argument("--into", type=Path, metavar="FOLDER", help="the suite to add it to")
+
+
+def run(args: Namespace, cli: Cli) -> int | None:
+    starts = args.action in ("run", "ablate", "quick", "diff")
+    function = "start" if starts else {"list": "runs"}.get(args.action, args.action)
+    status: int | None = lazy(f"omd_eval._actions:{function}")()(args, cli)
+    return status

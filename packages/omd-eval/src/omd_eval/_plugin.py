@@ -1,0 +1,89 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from omd_core import (
+    App,
+    CliCommand,
+    Command,
+    Observer,
+    ProposalKind,
+    SettingsSection,
+    Tool,
+    hookimpl,
+    lazy,
+)
+
+# The records of these hooks are imported in them: no session needs them to start.
+if TYPE_CHECKING:
+    from omd_core.contracts import evaluation
+
+_ASSERTIONS = {
+    "commands": ("command",),
+    "files": ("file_present", "file_absent", "file_matches", "file_unchanged"),
+    "transcript": ("tool_called", "tool_not_called", "max_steps", "max_tokens"),
+}
+
+
+@hookimpl
+def omd_cli() -> Iterator[CliCommand]:
+    summary = "Measure by experiment whether a skill or plugin helps"
+    yield CliCommand("eval", summary, lazy("omd_eval._cli"))
+
+
+@hookimpl
+def omd_tools() -> Iterator[Tool]:
+    summary = "Measure whether a skill or plugin helps, by running the agent with and without it."
+    yield Tool("eval_control", summary, lazy("omd_eval._tool:run"))
+
+
+@hookimpl
+def omd_commands() -> Iterator[Command]:
+    summary = "List evals, show one, or measure a skill or plugin"
+    hint = "[RUN | ablate REF | quick REF | diff BASELINE | run] [SUITE]"
+    yield Command("omd-eval", summary, lazy("omd_eval._tool:command"), hint)
+
+
+@hookimpl
+def omd_proposal_kinds() -> Iterator[ProposalKind]:
+    yield ProposalKind("eval-run", lazy("omd_eval._proposal:RunHandler"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("eval", lazy("omd_eval._settings:EvalSettings"))
+
+
+@hookimpl
+def omd_observers(app: App) -> Iterator[Observer]:
+    # Checking the section against its class would load cattrs in every session.
+    sections = (layer.values.get("eval") for layer in reversed(app.settings.layers))
+    choices = (s["record_turns"] for s in sections if isinstance(s, dict) and "record_turns" in s)
+    if next(choices, True):
+        events = ("turn.start", "user.message", "tool.result", "turn.end", "session.end")
+        yield Observer("eval-turns", events, lazy("omd_eval._recorder:observe"))
+
+
+@hookimpl
+def omd_assertions() -> Iterator["evaluation.AssertionKind"]:
+    from omd_core.contracts.evaluation import AssertionKind
+
+    for examines in ("commands", "files", "transcript"):
+        for name in _ASSERTIONS[examines]:
+            yield AssertionKind(name, lazy(f"omd_eval._assertions:{name}"), examines)
+
+
+@hookimpl
+def omd_executors() -> Iterator["evaluation.Executor"]:
+    from omd_core.contracts.evaluation import Executor
+
+    yield Executor("local", lazy("omd_eval._executors:LocalExecutor"))
+    yield Executor("dask", lazy("omd_eval._dask:DaskExecutor"))
+
+
+@hookimpl
+def omd_gates() -> Iterator["evaluation.Gate"]:
+    from omd_core.contracts.evaluation import Gate
+
+    yield Gate("eval", lazy("omd_eval._gate:decide"))

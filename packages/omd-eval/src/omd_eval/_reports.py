@@ -1,0 +1,61 @@
+"""A result as JUnit XML and as one self-contained HTML page."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from omd_core import App, visible
+
+from ._listing import entries_of
+from ._results import Result
+
+GOOD_VERDICTS = ("passed", "helps", "no-regression")
+BAD_VERDICTS = ("failed", "harms", "regressed")
+
+
+def junit(result: Result) -> bytes:
+    """A run has a case for each trial. A comparison has one, since single trials are noise."""
+    suite = ElementTree.Element("testsuite", name=_xml(f"omd eval {result.plan.title}"))
+
+    def case(name: str, problem: str, text: str, seconds: float = 0) -> None:
+        group = f"omd.eval.{result.plan.mode}"
+        element = ElementTree.SubElement(
+            suite, "testcase", classname=group, name=_xml(name), time=f"{seconds:.3f}"
+        )
+        message = {"message": _xml(text.strip().split("\n")[-1][:200])} if problem else {}
+        ElementTree.SubElement(element, problem or "system-out", message).text = _xml(text)
+
+    if result.plan.mode == "run":
+        for (trial,) in result.rounds:
+            problem, text = "" if trial.passed else "failure", "\n".join(trial.failures)
+            case(f"{trial.task} #{trial.position + 1}", problem, text, trial.seconds)
+    elif result.status == "done":
+        problem = "" if result.verdict in GOOD_VERDICTS else "failure"
+        case(result.plan.title, problem, result.as_text())
+    if result.status != "done" or (result.plan.mode == "run" and result.note):
+        case("the run", "error", result.note or result.status)
+    for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+        suite.set(total, str(len(list(suite.iter(tag)))))
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _xml(text: str) -> str:
+    """XML cannot hold control characters, nor these two."""
+    return visible(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+def html(app: App, result: Result) -> str:
+    import jinja2
+
+    templates = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+    )
+    source = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
+    tone = "good" if result.verdict in GOOD_VERDICTS else "bad" * (result.verdict in BAD_VERDICTS)
+    return templates.from_string(source).render(
+        result=result, tone=tone, entries_of=lambda trial: entries_of(app, trial)
+    )

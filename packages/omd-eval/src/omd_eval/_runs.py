@@ -1,0 +1,145 @@
+"""Carries out a plan: schedules trials, stores each as it ends, and stops when it may."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from omd_core import App, OmdError, canonical_json, file_lock, redact, unstructure
+from omd_core.contracts.evaluation import Asset, Executor, Transcript, TrialExecutor
+
+from ._bench import Arm, Experiment, Order, Outcome
+from ._checking import require_sound
+from ._plans import Plan
+from ._results import Result, record_evidence, result_of, run_lock
+from ._snapshots import Snapshot
+from ._store import Store, Trial
+from ._suites import STARTER
+from ._tally import Tally
+
+ATTEMPTS = 3
+_PAUSE_SECONDS = 0.5
+
+
+def carry_out(app: App, plan: Plan, progress: Callable[[Tally], None] = lambda _: None) -> Result:
+    """Run what is missing. An error that outlasts its retries ends the run unscored."""
+    store = Store(app)
+    with ExitStack() as held:
+        try:
+            held.enter_context(file_lock(run_lock(app, plan.id), wait=1))
+        except OmdError:
+            raise OmdError(f"The run {plan.id} is already running.") from None
+        run_lock(app, plan.id).write_text(str(os.getpid()), "ascii")
+        store.save_run(plan.id, plan.subject, plan, "running")
+        status, note = "interrupted", ""
+        try:
+            tally = Tally(app, plan)
+            progress(tally)
+            if not tally.finished:
+                _Scheduler(app, tally, progress).run()
+            status = "done"
+            note = "" if tally.finished else f"It stopped at its budget of {plan.tokens:,} tokens."
+        except OmdError as error:
+            status, note = "error", redact(str(error))
+        finally:
+            store.save_run(plan.id, plan.subject, plan, status, note)
+            result = result_of(app, store.run(plan.id))
+            record_evidence(app, result)
+    return result
+
+
+class _Scheduler:
+    def __init__(self, app: App, tally: Tally, progress: Callable[[Tally], None]) -> None:
+        self._app, self._tally, self._plan, self._progress = app, tally, tally.plan, progress
+        snapshots = [Snapshot.load(app, key) for key in self._plan.arms]
+        self._arms = [Arm(s, [asset.thaw(app) for asset in s.assets]) for s in snapshots]
+        self._flying: dict[Future[object], Order] = {}
+        self._errors: Counter[Order] = Counter()
+        self._spent = 0
+
+    def run(self) -> None:
+        app, plan, tally = self._app, self._plan, self._tally
+        executors = app.named("omd_executors", Executor)
+        if plan.executor not in executors:
+            raise OmdError(f"There is no executor {plan.executor}. Known: {', '.join(executors)}.")
+        create, tasks = executors[plan.executor].load(), tally.suite.tasks(app)
+        require_sound(app, plan.suite, tasks)
+        experiment = Experiment(self._arms, tasks, [STARTER, *map(Path, plan.hide)])
+        with closing(create(app, experiment, plan.concurrency)) as executor:
+            while not tally.finished:
+                if plan.tokens is None or self._spent < plan.tokens:
+                    self._fill(executor)
+                if not self._flying:
+                    return
+                ended = wait(self._flying, return_when=FIRST_COMPLETED).done
+                problems = [self._collect(future) for future in ended]
+                self._progress(tally)
+                if problem := next(filter(None, problems), None):
+                    raise OmdError(problem)
+
+    def _fill(self, executor: TrialExecutor) -> None:
+        """Keep the arms abreast, and never far past a round that may decide the question."""
+        plan, first = self._plan, len(self._tally.rounds)
+        share = -(-plan.concurrency // len(plan.arms))
+        last = plan.rounds if plan.mode == "run" else min(plan.rounds, first + 2 * share)
+        for position in range(first, last):
+            # Neither arm always goes first.
+            for arm in sorted(range(len(plan.arms)), reverse=position % 2 == 1):
+                flying = self._flying.values()
+                if len(flying) >= plan.concurrency:
+                    return
+                order = Order(arm, position, self._tally.suite.task_at(position))
+                if position in self._tally.trials[arm] or order in flying:
+                    continue
+                if sum(other.arm == arm for other in flying) < share:
+                    self._flying[executor.submit(order)] = order
+
+    def _collect(self, future: Future[object]) -> str | None:
+        order = self._flying.pop(future)
+        try:
+            outcome = future.result()
+        except Exception as error:
+            if not isinstance(error, OmdError):
+                self._app.report("a trial", error)
+            outcome = Outcome(Transcript("error", error=str(error) or type(error).__name__))
+        assert isinstance(outcome, Outcome)
+        transcript = outcome.transcript
+        self._spent += transcript.tokens
+        if transcript.ending == "error":
+            self._errors[order] += 1
+            if self._errors[order] >= ATTEMPTS:
+                return (
+                    f"A trial of {order.task} could not be scored in {ATTEMPTS} attempts: "
+                    f"{transcript.error}"
+                )
+            time.sleep(_PAUSE_SECONDS * self._errors[order])
+            return None
+        trial = Trial(
+            order.position,
+            order.task,
+            list(outcome.failures),
+            transcript.steps,
+            transcript.tokens,
+            transcript.seconds,
+            _touched(self._arms[order.arm].assets, transcript),
+            self._app.ledger.put_blob(canonical_json(unstructure(transcript))),
+        )
+        stored = Store(self._app).add_trial(self._plan.arms[order.arm], self._plan.suite, trial)
+        self._tally.add(order.arm, stored)
+        return None
+
+
+def _touched(assets: Sequence[Asset], transcript: Transcript) -> list[str]:
+    calls = [(entry["tool"], entry["arguments"]) for entry in transcript.entries if "tool" in entry]
+
+    def touches(asset: Asset, tool: str, arguments: object) -> bool:
+        if asset.kind == "plugin":
+            return tool in asset.tools
+        if tool == "skill" and isinstance(arguments, dict):
+            return arguments.get("name") == asset.name
+        return f"skills/{asset.name}/" in str(arguments)
+
+    return [asset.ref for asset in assets if any(touches(asset, *call) for call in calls)]

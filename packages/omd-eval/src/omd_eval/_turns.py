@@ -1,0 +1,113 @@
+"""Recorded turns in the ledger, within limits of age and size."""
+
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from omd_core import App, OmdError, Session, digest, inside, redact
+
+from ._settings import settings
+from ._trees import File, pack, read_file, unpack
+from ._worktree import Worktree
+
+MAX_TURNS = 500
+MAX_BYTES = 128 << 20
+_TABLES = [
+    [
+        """CREATE TABLE eval_turns (id INTEGER PRIMARY KEY, at REAL NOT NULL, root TEXT NOT NULL,
+           facts TEXT NOT NULL, before BLOB NOT NULL, after BLOB NOT NULL)"""
+    ]
+]
+
+
+class Turn(NamedTuple):
+    """``folder`` is where the session started, relative to ``root``."""
+
+    id: int
+    at: float
+    root: str
+    session: str
+    number: int
+    folder: str
+    prompt: str
+    commands: list[tuple[str, int]]
+    states: list[dict[str, Any]]
+
+
+def save_turn(
+    session: Session,
+    number: int,
+    prompts: Sequence[str],
+    commands: Sequence[tuple[str, int]],
+    before: Worktree,
+    after: Worktree,
+) -> None:
+    if before[:3] == after[:3]:
+        return
+    ledger, workspace = session.app.ledger, session.workspace
+    states, packed = zip(*map(_without_secrets, (before, after)), strict=True)
+    facts = {
+        "session": session.id,
+        "number": number,
+        "folder": str(workspace.folder.relative_to(workspace.root)),
+        "prompt": redact("\n\n".join(prompts)),
+        "commands": [(redact(command), code) for command, code in commands],
+        "states": states,
+    }
+    oldest = time.time() - settings(session.app).record_days * 86400
+    ledger.migrate("omd-eval.turns", _TABLES)
+    with ledger.transaction():
+        row = (time.time(), str(workspace.root), json.dumps(facts), *packed)
+        ledger.execute("INSERT INTO eval_turns VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        sizes = ledger.query(
+            "SELECT id, at, length(facts) + length(before) + length(after) FROM eval_turns "
+            "ORDER BY id DESC"
+        )
+        total = 0
+        for count, (turn, at, size) in enumerate(sizes, 1):
+            total += size
+            if count > MAX_TURNS or total > MAX_BYTES or at < oldest:
+                ledger.execute("DELETE FROM eval_turns WHERE id <= ?", (turn,))
+                break
+
+
+def _without_secrets(state: Worktree) -> tuple[dict[str, Any], bytes]:
+    files, masked = {}, {}
+    for path, file in state.changed.items():
+        text = file.content.decode(errors="surrogateescape")
+        files[path] = File(redact(text).encode(errors="surrogateescape"), file.mode)
+        if files[path] != file:
+            masked[path] = digest(file.content)
+    facts = {"commit": state.commit, "deleted": state.deleted, "left_out": state.left_out}
+    return facts | {"masked": masked}, pack(files)
+
+
+def recorded_turns(app: App) -> list[Turn]:
+    """Newest first."""
+    app.ledger.migrate("omd-eval.turns", _TABLES)
+    rows = app.ledger.query("SELECT id, at, root, facts FROM eval_turns ORDER BY id DESC")
+    return [Turn(row[0], row[1], row[2], **json.loads(row[3])) for row in rows]
+
+
+def states_of(app: App, turn: Turn) -> list[Worktree]:
+    """Before and after. A masked file is made whole from the repository, if it is still there."""
+    rows = app.ledger.query("SELECT before, after FROM eval_turns WHERE id = ?", (turn.id,))
+    states = []
+    for facts, packed in zip(turn.states, rows[0], strict=True):
+        files, left_out = unpack(packed), dict(facts["left_out"])
+        for path, wanted in facts["masked"].items():
+            if (live := _live_file(Path(turn.root), path)) and digest(live.content) == wanted:
+                files[path] = live
+            else:
+                left_out[path] = "text in it that looks secret was masked"
+        states.append(Worktree(facts["commit"], files, facts["deleted"], left_out))
+    return states
+
+
+def _live_file(root: Path, path: str) -> File | None:
+    try:
+        return read_file(root / path) if inside(root / path, root) else None
+    except (OSError, OmdError):
+        return None

@@ -1,0 +1,119 @@
+"""A repository's state at one moment: its commit, and the files that differ from it."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import omd_sandbox
+from omd_core import App, OmdError, inside
+
+from ._trees import MAX_BYTES, File, Tree, is_content, read_file, refuse_if_large
+
+MAX_CHANGED_FILES = 2000
+MAX_CHANGED_BYTES = 4 << 20
+_SECRET_FILE = re.compile(
+    r"(^|/)(\.env(\.(?!example|sample)[^/]*)?|\.(netrc|npmrc|pypirc)|id_(rsa|ecdsa|ed25519)"
+    r"|[^/]*\.(pem|key|p12))$"
+)
+# How many fields come before the path in each kind of line of `git status --porcelain=v2`.
+_FIELDS = {"1": 8, "u": 10, "?": 1}
+_SUBMODULE = 0o160000
+
+
+class Worktree(NamedTuple):
+    """``left_out`` says why the content of a changed file is not known."""
+
+    commit: str
+    changed: Tree
+    deleted: list[str]
+    left_out: dict[str, str]
+
+
+def belongs_in_a_task(path: str) -> bool:
+    """``.dsh`` holds the very skills and plugins that an ablation takes away."""
+    return is_content(path) and not path.startswith(".dsh/") and not _SECRET_FILE.search(path)
+
+
+def look(app: App, root: Path, moment: int) -> Worktree:
+    """The state at ``moment``, in nanoseconds. What was written since is left out."""
+    options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+    status = git(app, root, "status", *options, "--ignore-submodules=all")
+    changed: dict[str, File] = {}
+    deleted: list[str] = []
+    left_out: dict[str, str] = {}
+    commit, room = "", MAX_CHANGED_BYTES
+    for line in filter(None, os.fsdecode(status).split("\0")):
+        if line.startswith("# branch.oid ") and "(initial)" not in line:
+            commit = line.split()[-1]
+        if line[0] not in _FIELDS:
+            continue
+        name = line.split(" ", _FIELDS[line[0]])[-1]
+        path = root / name
+        if not belongs_in_a_task(name):
+            continue
+        if len(changed) + len(deleted) + len(left_out) >= MAX_CHANGED_FILES:
+            left_out["other files"] = f"more than {MAX_CHANGED_FILES:,} were uncommitted"
+            break
+        try:
+            if not inside(path.parent, root) or (path.is_dir() and not path.is_symlink()):
+                raise FileNotFoundError
+            if path.lstat().st_size > room:
+                left_out[name] = f"uncommitted changes passed {MAX_CHANGED_BYTES >> 20} MiB"
+                continue
+            file = read_file(path)
+            if path.lstat().st_ctime_ns <= moment:
+                changed[name] = file
+                room -= len(file.content)
+            else:
+                left_out[name] = "it was written before it could be recorded"
+        except (FileNotFoundError, NotADirectoryError):
+            folder = next(parent for parent in path.parents if parent.exists())
+            if folder.stat().st_ctime_ns <= moment:
+                deleted.append(name)
+            else:
+                left_out[name] = "it was removed before it could be recorded"
+        except (OSError, OmdError):
+            left_out[name] = "it could not be read"
+    return Worktree(commit, changed, deleted, left_out)
+
+
+def whole_tree(app: App, root: Path, state: Worktree) -> dict[str, File]:
+    tree = _committed(app, root, state.commit) if state.commit else {}
+    gone = set(state.deleted)
+    return {path: file for path, file in {**tree, **state.changed}.items() if path not in gone}
+
+
+def _committed(app: App, root: Path, commit: str) -> dict[str, File]:
+    # Not `git archive`, which leaves out what .gitattributes marks export-ignore.
+    entries = []
+    for line in filter(None, os.fsdecode(git(app, root, "ls-tree", "-rlz", commit)).split("\0")):
+        facts, path = line.split("\t", 1)
+        mode, _, name, size = facts.split()
+        if int(mode, 8) != _SUBMODULE and belongs_in_a_task(path):
+            entries.append((path, int(mode, 8), name, int(size)))
+    refuse_if_large(root, len(entries), sum(entry[3] for entry in entries))
+    names = "".join(f"{entry[2]}\n" for entry in entries)
+    contents, at, tree = git(app, root, "cat-file", "--batch", given=names), 0, {}
+    for path, kind, _, length in entries:
+        at = contents.index(b"\n", at) + 1
+        tree[path] = File(contents[at : at + length], kind)
+        at += length + 1
+    return tree
+
+
+def git(app: App, root: Path, *arguments: str, given: str = "") -> bytes:
+    """Confined, because a repository's own configuration can name programs to run."""
+    base = omd_sandbox.base_policy(app)
+    done = omd_sandbox.run(
+        ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
+        omd_sandbox.Policy(hide=base.hide, network=False, backend=base.backend),
+        env=omd_sandbox.scrubbed_environment(app.environ),
+        cwd=root,
+        input=given,
+        timeout=120,
+        max_output=2 * MAX_BYTES,
+    )
+    if done.returncode or done.truncated:
+        raise OmdError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
