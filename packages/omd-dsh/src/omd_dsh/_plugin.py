@@ -11,6 +11,7 @@ from omd_core import (
     Guard,
     HarnessPatch,
     Observer,
+    Service,
     Session,
     SetupStep,
     hookimpl,
@@ -82,3 +83,8 @@ def omd_capabilities(session: Session) -> Iterator[CapabilitySource]:
         yield CapabilitySource("harness", lambda: live(session))
     elif session.host.name == "terminal":
         yield CapabilitySource("harness", lambda: built_in(session))
+
+
+@hookimpl
+def omd_services() -> Iterator[Service]:
+    yield Service("trials", lazy("omd_dsh._trials:Runner"))
