@@ -1,0 +1,1 @@
+"""Code navigation and a recoverable rename, through language servers."""

@@ -1,0 +1,110 @@
+"""A file's errors and warnings, and those that a rename has added."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from omd_core import Job, OmdError, redact
+
+from ._catalog import spec_for
+from ._journal import count
+from ._pool import Pool
+from ._server import Server
+
+MAX_WATCHED_FILES = 200
+MAX_REPORTED = 50
+WATCH_SECONDS = 15
+_PUSH_SECONDS = 10
+_SEVERITIES = {1: "error", 2: "warning", 3: "note"}
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    line: int
+    message: str
+    shown: str
+
+
+def diagnose(server: Server, path: str) -> list[Diagnostic]:
+    if server.provides("diagnostic"):
+        params = server.open(path)
+        server.wait_until_indexed()
+        items = (server.connection.request("textDocument/diagnostic", params) or {}).get("items")
+    else:
+        items = _pushed(server, path)
+    found, text = [], server.sources.text(path)
+    for item in sorted(items or (), key=lambda item: item.get("severity") or 1):
+        if severity := _SEVERITIES.get(item.get("severity") or 1):
+            start = server.spot_in(path, item["range"]).start
+            message = redact(" ".join(item["message"].split()))[:400]
+            shown = f"{server.sources.place(path, start)}: {severity}: {message}"
+            found.append(Diagnostic(path, text.line_of(start), message, shown))
+    return found
+
+
+def _pushed(server: Server, path: str) -> list[Any]:
+    """Open the file afresh, since only then must a server say what it finds."""
+    connection = server.connection
+
+    def published() -> list[list[Any]]:
+        sent = connection.published.copy()
+        return [items for uri, items in sent.items() if server.path_of(uri) == path]
+
+    server.close(path)
+    # Any answer shows that the empty list sent for a closed file has come and gone.
+    connection.request_each("$/omd/ping", [{}])
+    connection.published.clear()
+    server.open(path)
+    if not connection.wait_for(lambda: bool(published()), _PUSH_SECONDS):
+        raise OmdError(f"The {server.spec.name} server sent no diagnostics in {_PUSH_SECONDS} s.")
+    server.wait_until_indexed()
+    return published()[0]
+
+
+class DiagnosticsWatch:
+    """Made before a rename is written. A server's failure never fails the rename."""
+
+    def __init__(self, job: Job, files: Sequence[str]) -> None:
+        self._job = job
+        self._paths = [str(job.workspace.folder / file) for file in dict.fromkeys(files)]
+        self._problem = ""
+        self._before = self._collect(self._paths[:MAX_WATCHED_FILES])
+
+    def report(self) -> dict[str, Any]:
+        after = self._collect(list(self._before))
+        names = (re.escape(self._job.payload[key]) for key in ("old_name", "new_name"))
+        either = re.compile("|".join(sorted(names, key=len, reverse=True)))
+
+        def key(found: Diagnostic) -> tuple[str, int, str]:
+            return found.file, found.line, either.sub("", found.message)
+
+        known = Counter(key(found) for each in self._before.values() for found in each)
+        new = []
+        for found in (found for each in after.values() for found in each):
+            known[key(found)] -= 1
+            if known[key(found)] < 0:
+                new.append(found.shown)
+        note = f"{count(len(new), 'new diagnostic')} in {count(len(after), 'file')} checked."
+        if unchecked := len(self._paths) - len(after):
+            note += f" Not checked: {count(unchecked, 'file')}. {self._problem}"
+        return {"new_diagnostics": len(new), "notes": [note.strip(), *new[:MAX_REPORTED]]}
+
+    def _collect(self, paths: Sequence[str]) -> dict[str, list[Diagnostic]]:
+        job, found = self._job, {}
+
+        def work(server: Server) -> None:
+            deadline = time.monotonic() + WATCH_SECONDS
+            for path in filter(server.spec.language_of, paths):
+                if time.monotonic() < deadline:
+                    found[path] = diagnose(server, path)
+
+        try:
+            if paths:
+                spec = spec_for(job.app, job.payload["file"])
+                job.app.shared(Pool).use(job.workspace.folder, spec, work, job.session)
+        except Exception as error:
+            job.app.report("diagnostics after a rename", error)
+            self._problem = redact(str(error))
+        return found

@@ -1,0 +1,78 @@
+"""Accounts for every mention of the old name that a rename would leave."""
+
+import os
+from typing import Any
+
+from ._journal import count, listing
+from ._plan import Plan
+from ._server import Spot
+from ._symbols import names_within, occurrences
+from ._text import MAX_FILE_BYTES
+
+MAX_LISTED = 1000
+_MISSED = "referring to the renamed symbol, though the server did not edit them"
+_UNTIED = "in code, tied to no symbol (dynamic uses, strings, comments)"
+_OTHER = "belonging to other symbols"
+_ELSEWHERE = "in other kinds of file"
+
+
+def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
+    """Add warnings to the plan. ``remaining`` is for the review, ``suspects`` for diagnostics."""
+    server, sources = plan.server, plan.server.sources
+    groups: dict[str, list[Spot]] = {_MISSED: [], _UNTIED: [], _OTHER: [], _ELSEWHERE: []}
+    left = plan.left_in_code()
+    related = [
+        spot
+        for feature in ("references", "implementation")
+        for spot in server.find_each(feature, [start])[0]
+    ]
+    same = set(names_within(server, related, plan.old))
+    own_definitions = set(server.find_each("definition", [start])[0])
+    for spot, definitions in plan.meanings(left).items():
+        missed = spot in same or own_definitions.intersection(definitions)
+        groups[_MISSED if missed else _OTHER if definitions else _UNTIED].append(spot)
+    unread = []
+    for path in plan.named:
+        if sources.readable(path) is None:
+            unread.append(sources.name(path))
+        elif not server.spec.language_of(path):
+            groups[_ELSEWHERE] += plan.left_in(path)
+    remaining = []
+    for label, spots in groups.items():
+        if spots:
+            places = [sources.place(spot.path, spot.start) for spot in spots[:8]]
+            more = ", …" if len(spots) > len(places) else ""
+            summary = f"{plan.old} remains in {count(len(spots), 'place')} {label}"
+            plan.warnings.append(f"{summary}: {', '.join(places)}{more}")
+            remaining.append({"label": summary, "lines": _lines(plan, spots)})
+    if unread:
+        summary = f"{plan.old} remains in files that are not UTF-8"
+        plan.warnings.append(f"{summary}: {listing(unread)}")
+        remaining.append({"label": summary, "lines": unread})
+    _warn_of_blind_spots(plan)
+    suspects = [spot.path for label in (_MISSED, _UNTIED, _OTHER) for spot in groups[label]]
+    return {"remaining": remaining, "suspects": [*map(sources.name, dict.fromkeys(suspects))][:50]}
+
+
+def _lines(plan: Plan, spots: list[Spot]) -> list[str]:
+    sources, lines = plan.server.sources, []
+    for spot in spots[:MAX_LISTED]:
+        # Files such as .env hold secrets in shapes that no pattern knows.
+        show = sources.place if os.path.basename(spot.path).startswith(".") else sources.line
+        lines.append(show(spot.path, spot.start))
+    return lines + ([f"… and {len(spots) - len(lines)} more"] if len(spots) > len(lines) else [])
+
+
+def _warn_of_blind_spots(plan: Plan) -> None:
+    server, sources = plan.server, plan.server.sources
+    taken = [spot for path in plan.edits for spot in occurrences(server, path, plan.new)[:1]]
+    if taken:
+        places = listing([sources.place(spot.path, spot.start) for spot in taken])
+        plan.warnings.append(f"{plan.new} is already used in edited files and may clash: {places}")
+    large = [
+        sources.name(path)
+        for path, (_, size, _) in sources.tree.files.items()
+        if size > MAX_FILE_BYTES and server.spec.language_of(path)
+    ]
+    if large:
+        plan.warnings.append(f"Over {MAX_FILE_BYTES >> 20} MiB, so not searched: {listing(large)}")

@@ -1,0 +1,51 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+
+from omd_core import (
+    App,
+    Check,
+    Observer,
+    ProposalKind,
+    SettingsSection,
+    SetupStep,
+    Tool,
+    hookimpl,
+    lazy,
+)
+
+
+@hookimpl
+def omd_tools() -> Iterator[Tool]:
+    summary = "Find definitions, references, types, symbols and errors in code."
+    yield Tool("lsp", summary, lazy("omd_lsp._lsp_tool:run"), offered=True)
+    summary = "Rename a symbol in every file at once, instead of editing each use."
+    yield Tool("semantic_refactor", summary, lazy("omd_lsp._refactor_tool:run"))
+
+
+@hookimpl
+def omd_proposal_kinds() -> Iterator[ProposalKind]:
+    yield ProposalKind("lsp-refactor", lazy("omd_lsp._rename_proposal:RenameHandler"))
+    yield ProposalKind("lsp-recovery", lazy("omd_lsp._recovery:RecoveryHandler"))
+
+
+@hookimpl
+def omd_observers(app: App) -> Iterator[Observer]:
+    if any((app.home.state / "refactors").glob("*.json")):
+        yield Observer("lsp-recovery", ("session.start",), lazy("omd_lsp._recovery:offer"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("lsp", lazy("omd_lsp._settings:LspSettings"))
+
+
+@hookimpl
+def omd_setup() -> Iterator[SetupStep]:
+    yield SetupStep("language servers", lazy("omd_lsp._catalog:set_up"))
+
+
+@hookimpl
+def omd_checks() -> Iterator[Check]:
+    yield Check("language servers", lazy("omd_lsp._catalog:check"))
+    yield Check("renames", lazy("omd_lsp._recovery:check"))

@@ -1,0 +1,89 @@
+"""What Python's servers leave out of a rename: overrides, some uses, and ``__all__``."""
+
+import io
+import tokenize
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ._hierarchy import Hierarchy
+from ._journal import listing
+from ._plan import Plan
+from ._server import Spot
+from ._text import Text
+
+
+def complete_python_rename(plan: Plan, start: Spot, *, is_alias: bool) -> None:
+    server = plan.server
+    relatives = [] if is_alias else Hierarchy(plan).relatives(start)
+    for spot in relatives:
+        plan.replace(spot)
+    found = server.find_each("definition", [start, *relatives])
+    family = {definition for each in found for definition in each}
+    # Other files' aliases of the same thing resolve alike, yet are names of their own.
+    left = [spot for spot in plan.left_in_code() if not is_alias or spot.path in plan.edits]
+    for spot, definitions in plan.meanings(left).items():
+        if not is_alias and family.intersection(definitions):
+            plan.replace(spot)
+    for path in dict.fromkeys(spot.path for spot in left):
+        entries = list(_listed_in_all(server.sources.text(path), path, plan.old))
+        if entries and family.intersection(_module_binding(plan, path)):
+            for spot in entries:
+                plan.replace(spot)
+    _warn_of_shared_uses(plan, family)
+
+
+def _listed_in_all(text: Text, path: str, name: str) -> Iterator[Spot]:
+    """The strings spelling ``name`` in statements that start with ``__all__``."""
+    if "__all__" not in text.content:
+        return
+    first = ""
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(text.content, newline=None).readline):
+            if token.type == tokenize.NEWLINE:
+                first = ""
+            elif token.type == tokenize.NAME:
+                first = first or token.string
+            elif (
+                token.type == tokenize.STRING and first == "__all__" and token.string[1:-1] == name
+            ):
+                start = text.starts[token.start[0] - 1] + token.start[1] + 1
+                if text.content.startswith(name, start):
+                    yield Spot(path, start, start + len(name))
+
+
+def _module_binding(plan: Plan, path: str) -> list[Spot]:
+    """What the old name means at the end of a module, which is what ``__all__`` exports."""
+    server = plan.server
+    content = server.sources.text(path).content
+    probe = Text(f"{content}\n\n{plan.old}")
+    position = probe.position(len(probe.content) - len(plan.old), server.encoding)
+    params = {**server.open(path), "position": position}
+    server.show(path, probe.content)
+    try:
+        answer = server.connection.request("textDocument/definition", params) or []
+    finally:
+        server.show(path, content)
+    return [server.spot_of(each) for each in (answer if isinstance(answer, list) else [answer])]
+
+
+def _warn_of_shared_uses(plan: Plan, family: set[Spot]) -> None:
+    """``x.name`` may mean several classes' members, of which only some are renamed."""
+    sources = plan.server.sources
+    kept = set(plan.left_in_code())
+    if not kept:
+        return
+    uses = [
+        Spot(path, *span)
+        for path, edits in plan.edits.items()
+        for span in edits
+        if sources.text(path).content.endswith(".", 0, span[0])
+    ]
+    shared = [
+        sources.place(spot.path, spot.start)
+        for spot, definitions in plan.meanings(uses).items()
+        if any(Spot(d.path, d.end - len(plan.old), d.end) in kept for d in {*definitions} - family)
+    ]
+    if shared:
+        plan.warnings.append(
+            f"These renamed uses may also mean a {plan.old} that keeps its name: {listing(shared)}"
+        )

@@ -1,0 +1,38 @@
+"""The ``semantic_refactor`` tool."""
+
+from typing import Any, Literal
+
+import attrs
+
+from omd_core import Call, OmdError, describe
+
+
+@attrs.frozen
+class Arguments:
+    action: Literal["prepare_rename", "list_recovery", "prepare_recovery"]
+    file_path: str = describe("A file that defines or uses the symbol", default="")
+    new_name: str = ""
+    symbol: str = describe("name or Class.name", default="")
+    line: int | None = describe("1-based; picks among uses of symbol", default=None)
+    column: int | None = describe("1-based, in UTF-16 units; only without symbol", default=None)
+    journal_id: str = describe("From list_recovery", default="")
+
+
+def run(arguments: Arguments, call: Call) -> dict[str, Any]:
+    """Propose renaming a symbol across the workspace, then apply it with proposal_control.
+    Check the warnings: they say where the old name remains. The recovery actions put back
+    the files of a rename that a crash interrupted."""
+    from . import _journal, _recovery
+
+    session = call.session
+    if arguments.action == "list_recovery":
+        return {"journals": [_recovery.summary(each) for each in _recovery.waiting(session)]}
+    _journal.refuse_if_read_only(session)
+    if arguments.action == "prepare_recovery":
+        return {"proposal": _recovery.prepare(session, arguments.journal_id).summary()}
+    if not (arguments.file_path and arguments.new_name):
+        raise OmdError("prepare_rename needs file_path and new_name.")
+    from ._rename import plan_rename
+
+    payload = plan_rename(arguments, call)
+    return {"proposal": call.app.proposals.prepare(session, "lsp-refactor", payload).summary()}

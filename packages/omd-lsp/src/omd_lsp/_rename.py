@@ -1,0 +1,127 @@
+"""Plans a rename: the server's edits, completed and then checked against every other mention."""
+
+import keyword
+import re
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omd_core import Call, OmdError, digest
+
+from ._catalog import Spec, spec_for
+from ._connection import Declined
+from ._edits import apply_edits, in_order
+from ._journal import VERSION, FileChange, check_writable
+from ._leftovers import account_for_leftovers
+from ._plan import Plan
+from ._pool import Pool, source_path
+from ._python import complete_python_rename
+from ._refactor_tool import Arguments
+from ._server import Server, Spot
+from ._symbols import name_at, names_within, resolve
+
+MAX_FILES = 2000
+MAX_NAME = 200
+
+
+def plan_rename(arguments: Arguments, call: Call) -> dict[str, Any]:
+    """The payload of an ``lsp-refactor`` proposal."""
+    app, session = call.app, call.session
+    folder, path = session.workspace.folder, source_path(session, arguments.file_path)
+    check_writable(app, folder, Path(path))
+    spec = spec_for(app, path)
+    _check_name(spec, arguments.new_name)
+    work = partial(_plan, arguments, path)
+    payload = app.shared(Pool).use(folder, spec, work, session, call.cancelled)
+    for change in payload["files"]:
+        check_writable(app, folder, folder / change.path)
+    if session.workspace.root != folder:
+        payload["warnings"].append(f"Only {folder} was searched, not the rest of its repository.")
+    return payload
+
+
+def _check_name(spec: Spec, name: str) -> None:
+    if spec.language_of(".py"):
+        valid = name.isidentifier() and not keyword.iskeyword(name)
+    else:
+        valid = re.fullmatch(rf"(?:r?#|['$@])?(?!\d){spec.word}+[?!']?", name) is not None
+    if not valid or len(name) > MAX_NAME:
+        raise OmdError(f"{name[:MAX_NAME]!r} is not a valid name in this language.")
+
+
+def _plan(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
+    server.require("rename")
+    asked = resolve(server, path, arguments.symbol, arguments.line, arguments.column)
+    plan = Plan(server, name_at(server, asked), arguments.new_name)
+    if plan.old == plan.new:
+        raise OmdError(f"It is already named {plan.old}.")
+    server.take_in([path, *plan.named])
+    # From a use, some servers rename only the local import. An alias has no such declaration.
+    declarations = names_within(server, server.find("definition", asked), plan.old)
+    own = [spot for spot in declarations if server.sources.is_own(spot.path)]
+    if declarations and not own:
+        plan.require_own(declarations[0].path)
+    start = asked if asked in own or not own else own[0]
+    _rename_at(plan, start)
+    if not plan.edits:
+        raise OmdError(
+            f"The {server.spec.name} server found nothing to rename at "
+            f"{server.sources.line(asked.path, asked.start)}"
+        )
+    if server.spec.language_of(".py"):
+        complete_python_rename(plan, start, is_alias=not own)
+    else:
+        _rename_counterparts(plan, start)
+    if len(plan.edits) > MAX_FILES:
+        raise OmdError(f"This would change {len(plan.edits)} files; the limit is {MAX_FILES}.")
+    leftovers = account_for_leftovers(plan, start)
+    return {
+        "version": VERSION,
+        "cwd": str(server.sources.folder),
+        "title": f"Rename {plan.old} to {plan.new}",
+        "file": server.sources.name(path),
+        "old_name": plan.old,
+        "new_name": plan.new,
+        "files": [_change(plan, path) for path in sorted(plan.edits)],
+        "warnings": plan.warnings,
+        **leftovers,
+    }
+
+
+def _rename_at(plan: Plan, start: Spot) -> None:
+    """Rename, and go on through each re-export where the server kept the old name as an alias."""
+    pending, seen = [start], {start}
+    while pending:
+        spot = pending.pop()
+        try:
+            edits = plan.ask_rename(spot)
+        except Declined:
+            if spot == start:
+                raise
+            continue
+        for path, edit in edits:
+            plan.add(path, edit)
+            export = Spot(path, edit.start, edit.end)
+            if edit.new == f"{plan.new} as {plan.old}" and export not in seen:
+                seen.add(export)
+                pending.append(export)
+
+
+def _rename_counterparts(plan: Plan, start: Spot) -> None:
+    """Rename the overrides and separate declarations, as in a header, that were left out."""
+    server = plan.server
+    for feature in ("implementation", "declaration"):
+        for spot in server.find_each(feature, [start])[0]:
+            if not server.sources.is_own(spot.path) or spot[1:] in plan.edits.get(spot.path, ()):
+                continue
+            if name_at(server, spot) == plan.old:
+                with suppress(Declined):
+                    _rename_at(plan, spot)
+
+
+def _change(plan: Plan, path: str) -> FileChange:
+    sources = plan.server.sources
+    text, edits = sources.text(path), tuple(in_order(plan.edits[path].values()))
+    after = apply_edits(text, edits)
+    return FileChange(sources.name(path), digest(text.encode()), digest(after.encode()), edits)

@@ -1,0 +1,66 @@
+"""The files as one call sees them. Each is read once, so all its offsets agree."""
+
+import os
+from pathlib import Path
+
+from omd_core import OmdError
+
+from ._text import MAX_FILE_BYTES, Text
+from ._tree import Tree
+
+
+class Sources:
+    """Nothing under ``hidden`` is read, whoever names it."""
+
+    def __init__(self, folder: Path, hidden: frozenset[str]) -> None:
+        self.folder = folder
+        self.tree = Tree.scan(str(folder), hidden)
+        self.paths: dict[str, str] = {}
+        self._hidden = tuple(f"{path}/" for path in hidden)
+        self._texts: dict[str, Text] = {}
+
+    def name(self, path: str) -> str:
+        """A path as it is shown: relative, if it is in the workspace."""
+        return path.removeprefix(f"{self.folder}/")
+
+    def is_own(self, path: str) -> bool:
+        """Whether a file is the project's own, not a library's."""
+        return self.name(path) != path and not self.tree.is_dependency(path)
+
+    def data(self, path: str) -> bytes:
+        if f"{path}/".startswith(self._hidden):
+            raise OmdError(f"{path} is inside OMD's own state or a store of credentials.")
+        if not os.path.isfile(path):
+            raise OmdError(f"{self.name(path)} is not a file.")
+        try:
+            if os.path.getsize(path) > MAX_FILE_BYTES:
+                raise OmdError(f"{self.name(path)} is over {MAX_FILE_BYTES >> 20} MiB.")
+            with open(path, "rb") as file:
+                return file.read()
+        except OSError as error:
+            raise OmdError(f"Cannot read {self.name(path)}: {error.strerror}.") from None
+
+    def text(self, path: str) -> Text:
+        if path not in self._texts:
+            self._texts[path] = Text.decode(self.data(path), self.name(path))
+        return self._texts[path]
+
+    def readable(self, path: str) -> Text | None:
+        try:
+            return self.text(path)
+        except OmdError:
+            return None
+
+    def place(self, path: str, offset: int) -> str:
+        text = self.readable(path)
+        return f"{self.name(path)}:{text.place(offset)}" if text else self.name(path)
+
+    def line(self, path: str, offset: int) -> str:
+        """``path:line:column: the text there``."""
+        text = self.readable(path)
+        return self.place(path, offset) + (f": {text.excerpt(offset)}" if text else "")
+
+    def forget(self) -> None:
+        """Free the texts at the end of a call."""
+        self._texts.clear()
+        self.paths.clear()
