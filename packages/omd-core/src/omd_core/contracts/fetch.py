@@ -1,5 +1,6 @@
 """The ``fetch`` service."""
 
+import threading
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
@@ -20,10 +21,18 @@ class Fetched:
 
 
 class Fetcher(Protocol):
-    def get(self, url: str, *, check_host: Callable[[str], None] | None = None) -> Fetched:
+    def get(
+        self,
+        url: str,
+        *,
+        check_host: Callable[[str], None] | None = None,
+        cancelled: threading.Event | None = None,
+    ) -> Fetched:
         """GET through the address guard, or raise ``OmdError`` naming the reason.
 
-        ``check_host`` sees the host of every hop before it is resolved, and raises to stop.
+        ``check_host`` sees the host of every hop before it is resolved, and raises to stop. The
+        host is lower-case ASCII, without port, brackets or final dot. Setting ``cancelled``
+        ends the download. A body past the size limit comes back ``truncated``.
         """
 
 

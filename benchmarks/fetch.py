@@ -1,0 +1,185 @@
+"""Quality and speed of web_fetch, beside mcp-server-fetch.
+
+    python benchmarks/fetch.py [--peer PYTHON] [--node-pages N]
+
+PYTHON belongs to a virtual environment with requirements/bench/fetch.txt. Pages come from
+a loopback server. Needs ../shared/data/articles.tar.xz and Debian's python3-doc.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import tarfile
+import tempfile
+import threading
+import time
+from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from statistics import mean, median
+
+import lxml.html
+from markdown_it import MarkdownIt
+
+from omd_core import TerminalHost
+from omd_testing import Machine
+
+ARTICLES = Path(__file__).resolve().parents[2] / "shared/data/articles.tar.xz"
+MANUAL = Path("/usr/share/doc/python3/html")
+MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table")
+
+# The peer is timed on conversion alone; OMD on the whole tool call, download included.
+PEER = """
+import json, sys, time
+from mcp_server_fetch.server import extract_content_from_html
+answers = open(int(sys.argv[1]), "w")
+for line in sys.stdin:
+    html = open(line.strip(), encoding="utf-8").read()
+    started = time.perf_counter()
+    text = extract_content_from_html(html)
+    print(json.dumps([text, time.perf_counter() - started]), file=answers, flush=True)
+"""
+
+
+class Peer:
+    """mcp-server-fetch uses Readability.js if Node is on its PATH, and pure Python if not."""
+
+    def __init__(self, python, path):
+        reading, writing = os.pipe()
+        self.process = subprocess.Popen(
+            [python, "-c", PEER, str(writing)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[writing],
+            env={**os.environ, "PATH": path},
+            text=True,
+        )
+        os.close(writing)
+        self.answers = os.fdopen(reading)
+
+    def __call__(self, path):
+        print(path, file=self.process.stdin, flush=True)
+        return json.loads(self.answers.readline())
+
+
+class Files(SimpleHTTPRequestHandler):
+    def guess_type(self, path):
+        return "text/html; charset=utf-8"
+
+    def log_message(self, *_):
+        pass
+
+
+def shingles(text):
+    words = re.findall(r"\w+", text)
+    return Counter(tuple(words[i : i + 4]) for i in range(max(1, len(words) - 3)))
+
+
+def f1(pairs):
+    """The corpus's own measure: 4-word shingles, precision and recall averaged over pages."""
+    counts = [(shingles(found), shingles(truth)) for found, truth in pairs]
+    precision = mean((found & truth).total() / found.total() for found, truth in counts)
+    recall = mean((found & truth).total() / truth.total() for found, truth in counts)
+    return 2 * precision * recall / (precision + recall)
+
+
+def shown(markdown):
+    """The words a reader sees: link targets are in neither the reference nor the score."""
+    return lxml.html.fromstring(f"<div>{MARKDOWN.render(markdown)}</div>").text_content()
+
+
+def intact_blocks(path, markdown):
+    """How many <pre> blocks a Markdown parser reads back exactly, indentation included."""
+    blocks = lxml.html.fromstring(path.read_text(encoding="utf-8")).iter("pre")
+    wanted = Counter(block.text_content().strip("\n") for block in blocks)
+    tokens = MARKDOWN.parse(markdown)
+    found = Counter(t.content.strip("\n") for t in tokens if t.type in ("fence", "code_block"))
+    return (wanted & found).total(), wanted.total()
+
+
+def interleave(arms, paths, limits):
+    results = {name: [] for name in arms}
+    for arm in arms.values():
+        arm(paths[0])
+    for index, path in enumerate(paths):
+        for name, arm in arms.items():
+            if index < limits.get(name, len(paths)):
+                results[name].append(arm(path))
+    return results
+
+
+def speed(results, name):
+    theirs = [seconds for _, seconds in results[name]]
+    ours = [seconds for _, seconds in results["omd"][: len(theirs)]]
+    ratios = f"{median(theirs) / median(ours):.1f}x (total {sum(theirs) / sum(ours):.1f}x)"
+    return f"{len(theirs)} pages, median {median(theirs) * 1000:.0f} ms, {ratios} OMD's time"
+
+
+def main(folder, options):
+    with tarfile.open(ARTICLES) as archive:
+        archive.extractall(folder, filter="data")
+    (folder / "manual").symlink_to(MANUAL)
+    truth = json.loads((folder / "ground-truth.json").read_text(encoding="utf-8"))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    host = f"127.0.0.1:{server.server_port}"
+    machine = Machine(folder / "machine")
+    machine.configure(fetch={"allow": [host], "page_characters": 50_000_000})
+
+    with machine.app() as app:
+        session = app.open_session(TerminalHost(), machine.workspace)
+
+        def omd(path):
+            started = time.perf_counter()
+            url = f"http://{host}/{path.relative_to(folder)}"
+            result = session.call_tool("web_fetch", {"url": url})
+            assert not result.is_error, result.text
+            return result.data["content"], time.perf_counter() - started
+
+        arms, limits = {"omd": omd}, {"peer with Node": options.node_pages}
+        if options.peer:
+            arms["peer without Node"] = Peer(options.peer, "")
+        if options.peer and options.node_pages:
+            arms["peer with Node"] = Peer(options.peer, os.environ["PATH"])
+
+        paths = sorted(folder.glob("html/*.html"))
+        results = interleave(arms, paths, limits)
+        for name, rows in results.items():
+            references = (truth[path.stem]["articleBody"] for path in paths)
+            pairs = [(text, body) for (text, _), body in zip(rows, references, strict=False)]
+            score = f1((shown(text), body) for text, body in pairs)
+            print(f"articles, {name}: F1 {score:.3f} ({f1(pairs):.3f} counting link targets),")
+            print(f"    {speed(results, name)}")
+
+        paths = sorted((folder / "manual").glob("*/*.html"))
+        counts = [intact_blocks(path, omd(path)[0]) for path in paths]
+        kept, total = map(sum, zip(*counts, strict=True))
+        print(f"manual, omd: {kept} of {total} code blocks intact in {len(paths)} pages")
+        sample = paths[::40]
+        results = interleave(arms, sample, limits)
+        for name, rows in results.items():
+            counts = [intact_blocks(p, text) for p, (text, _) in zip(sample, rows, strict=False)]
+            kept, total = map(sum, zip(*counts, strict=True))
+            print(f"manual sample, {name}: {kept} of {total} intact, {speed(results, name)}")
+
+        section = "<h2>Part</h2><p>Some <a href='x'>words</a> to read.</p><pre>x = 1</pre>"
+        for repeats in (1_000, 10_000, 100_000):
+            path = machine.write(folder / "large.html", section * repeats)
+            print(f"{path.stat().st_size / 1e6:.2f} MB of HTML: {omd(path)[1]:.2f} s")
+
+    for page in (next(folder.glob("html/*.html")), folder / "manual/library/json.html"):
+        started = time.perf_counter()
+        machine.call("web_fetch", url=f"http://{host}/{page.relative_to(folder)}")
+        print(f"omd call, cold, {page.parent.name}: {time.perf_counter() - started:.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", help="the Python that has mcp-server-fetch")
+    parser.add_argument("--node-pages", type=int, default=0, help="pages for its slow Node mode")
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch).resolve(), parser.parse_args())

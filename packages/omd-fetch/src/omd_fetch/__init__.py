@@ -1,0 +1,1 @@
+"""Web fetch for oh-my-dsh: guarded against private addresses, returning Markdown."""

@@ -1,0 +1,129 @@
+"""Parses a page, finds its main landmark and renders elements as Markdown."""
+
+import re
+from contextlib import suppress
+
+import html_to_markdown
+from ada_url import join_url
+from lxml import etree
+from lxml.html import HtmlElement, HTMLParser, tostring
+
+_NEVER_SHOWN = ("script", "style", "template", "svg", "iframe", "link")
+_HEAD_ONLY = ("title", "meta", "base", "noscript", *_NEVER_SHOWN)
+# lxml parses these characters but refuses to store them again.
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
+_CONTROL_REFERENCE = re.compile(
+    rb"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01])(?!\d)|x0*(?:1[\da-f]|[1-8bcef])(?![\da-f]));?", re.I
+)
+_LINE_NUMBERS = (
+    ".//td[contains(@class, 'lineno') or contains(@class, 'gutter')]"
+    " | .//pre//*[self::button or @class='linenos' or @class='lineno' or @class='ln']"
+)
+_LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
+_FURNITURE = (
+    ".//nav | .//dialog | .//*[self::header or self::footer or self::aside]"
+    "[not(ancestor::main or ancestor::article or ancestor::section or ancestor::*[@role='main'])]"
+    "[not(.//h1)] | .//*[@role][@role='navigation' or @role='banner' or @role='contentinfo'"
+    " or @role='search']"
+)
+_LANGUAGE = re.compile(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)")
+_PERMALINK_SIGNS = ("¶", "#", "§", "\u200b", "🔗")
+_OPTIONS = html_to_markdown.ConversionOptions(
+    extract_metadata=False,
+    compact_tables=True,
+    hidden_content="all",  # Closed tabs, and all of a page that is streamed in.
+    preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+)
+
+
+def parse(source: bytes, url: str) -> tuple[HtmlElement, HtmlElement]:
+    """The page and its body, with absolute links. Of the scripts, only metadata is kept."""
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    source = _CONTROL_REFERENCE.sub(b"", source.translate(None, _CONTROL_BYTES))
+    page = etree.fromstring(source, parser) if source.strip() else None
+    if any(error.level_name == "FATAL" for error in parser.error_log):
+        raise ValueError("its HTML is nested too deeply or too broken to parse")
+    if page is None:
+        page = parser.makeelement("html")
+    if (body := page.find("body")) is None:
+        body = etree.SubElement(page, "body")
+    # Browsers show what follows </body>, and a <main> with no <body> before it; lxml hides both.
+    body[:0] = [child for child in page.xpath("head/*") if child.tag not in _HEAD_ONLY]
+    if body.tail:
+        etree.SubElement(body, "p").text = body.tail
+    body.extend([*body.itersiblings(), *page.itersiblings(etree.Element)])
+    metadata = page.xpath("//script[@type='application/ld+json']/text()")
+    etree.strip_elements(page, *_NEVER_SHOWN, with_tail=False)
+    for text in metadata:
+        etree.SubElement(page, "script", type="application/ld+json").text = text
+    with suppress(ValueError, IndexError):
+        url = join_url(url, page.xpath("//base/@href")[0])
+    for link in list(page.iter("a")):
+        if not len(link) and (link.text or "").strip() in _PERMALINK_SIGNS and _is_anchor(link):
+            link.drop_tree()
+        else:
+            _make_absolute(link, "href", url)
+    for image in page.iter("img"):
+        _make_absolute(image, "src", url)
+    return page, body
+
+
+def _is_anchor(link: HtmlElement) -> bool:
+    return link.get("href", "").startswith("#") and not link.xpath("ancestor::pre")
+
+
+def _make_absolute(element: HtmlElement, name: str, base: str) -> None:
+    element.attrib.pop("title", None)
+    if (value := element.attrib.pop(name, None)) is not None:
+        with suppress(ValueError):
+            if not (absolute := join_url(base, value)).startswith(("data:", "javascript:")):
+                element.set(name, absolute)
+
+
+def text_length(element: HtmlElement) -> int:
+    return len("".join(element.text_content().split()))
+
+
+def main_region(body: HtmlElement) -> HtmlElement:
+    """Strip the menus from ``body``, and return the one landmark that holds the content."""
+    for element in body.xpath(_FURNITURE):
+        if element.find(".//pre") is None and not element.xpath(".//main | .//*[@role='main']"):
+            element.drop_tree()
+    for path, share in zip(_LANDMARKS, (0.1, 0.1, 0.6), strict=True):
+        found: list[HtmlElement] = body.xpath(path)
+        if len(found) == 1 and text_length(found[0]) >= share * text_length(body):
+            return found[0]
+    return body
+
+
+def to_markdown(element: HtmlElement) -> str:
+    for decoration in element.xpath(_LINE_NUMBERS):
+        decoration.drop_tree()
+    for table in element.xpath(".//table[.//pre]"):  # A Markdown cell cannot hold a block.
+        for part in table.xpath(". | * | tr/* | */tr | */tr/*"):
+            part.tag = part.tag if part.tag in ("pre", "table") else "div"
+        table.tag = "div"
+    for block in element.xpath(".//pre[not(ancestor::pre)]"):
+        _flatten_code(block)
+    html = tostring(element, encoding="unicode", with_tail=False)
+    result = html_to_markdown.convert(html, _OPTIONS)
+    if any("depth" in str(warning.kind).lower() for warning in result.warnings):
+        raise ValueError("its HTML is nested too deeply")
+    return (result.content or "").strip()
+
+
+def _flatten_code(block: HtmlElement) -> None:
+    """Reduce a highlighted block to its text and language."""
+    holders = [*block.findall("code"), block, *block.xpath("ancestor::*[position() < 3]")]
+    language = _LANGUAGE.search(" ".join(holder.get("class", "") for holder in holders))
+    for line_break in block.iter("br"):
+        line_break.text = "\n"
+    for line in block.iter("div"):
+        if not (line.text_content().endswith("\n") or (line.tail or "").startswith("\n")):
+            line.tail = f"\n{line.tail or ''}"
+    text = block.text_content()
+    block.clear(keep_tail=True)
+    code = etree.SubElement(block, "code")
+    code.text = text
+    if language and language[1] not in ("default", "none"):
+        code.set("class", f"language-{language[1]}")
