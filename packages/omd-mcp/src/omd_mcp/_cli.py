@@ -1,0 +1,105 @@
+"""``omd mcp``."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import attrs
+
+from omd_core import Cli, OmdError, Review, one_line, visible
+
+from ._catalog import definition, definitions
+from ._control import listing
+from ._launch import STARTED_BY_OMD
+from ._proposals import prepare_activation
+from ._review import start_review
+from ._service import Service, index
+
+_INDEXED_AT_ONCE = 4
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.set_defaults(action="list", json=False)
+    actions = parser.add_subparsers(dest="action")
+    listed = actions.add_parser("list", help="list the servers; nothing starts")
+    indexed = actions.add_parser("index", help="start servers once, to make their tools searchable")
+    indexed.add_argument("names", nargs="*", metavar="NAME", help="all, if none is named")
+    allow = actions.add_parser("allow", help='approve a server "always", or its changed tools')
+    allow.add_argument("name")
+    revoke = actions.add_parser("revoke", help='withdraw that approval')
+    revoke.add_argument("name")
+    serve = actions.add_parser("serve", help="give OMD's tools to an MCP client over stdio")
+    serve.add_argument("--folder", type=Path, default=Path(), help="the project to work in")
+    for each in (listed, indexed):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    for each in (indexed, allow):
+        each.add_argument("--yes", action="store_true", help="do not ask")
+
+
+def run(args: Namespace, cli: Cli) -> int:
+    if args.action == "index":
+        return _index(args, cli)
+    if args.action == "serve":
+        _serve(args, cli)
+    elif args.action == "allow":
+        _allow(args, cli)
+    elif args.action == "revoke":
+        Service(cli.app).forget(cli.session, definition(cli.session, args.name))
+        print(one_line(f"{args.name} now needs approval to start."))
+    else:
+        columns = ("name", "status", "tools", "source")
+        empty = "No MCP server is defined. See `omd preset list`."
+        cli.print_rows(listing(cli.session), columns, as_json=args.json, empty=empty)
+    return 0
+
+
+def _serve(args: Namespace, cli: Cli) -> None:
+    if cli.environ.get(STARTED_BY_OMD):
+        raise OmdError("OMD does not start itself as one of its own MCP servers.")
+    if not args.folder.is_dir():
+        raise OmdError(f"{args.folder} is not a folder.")
+    from ._serve import serve
+
+    serve(cli, args.folder)
+
+
+def _allow(args: Namespace, cli: Cli) -> None:
+    session, proposals = cli.session, cli.app.proposals
+    proposal = prepare_activation(session, definition(session, args.name))
+    always = bool(proposal.grant)
+    title = f"{proposal.review.title}{', always' if always else ''}"
+    try:
+        cli.confirm(attrs.evolve(proposal.review, title=title), yes=args.yes)
+    except OmdError:
+        proposals.close(proposal, "discarded", via="terminal")
+        raise
+    done = proposals.approve(proposal, via="terminal", always=always, session=session)
+    if done.status != "committed":
+        raise OmdError(done.outcome())
+    print(one_line(f"{args.name} is approved and starts when one of its tools is called."))
+
+
+def _index(args: Namespace, cli: Cli) -> int:
+    session = cli.session
+    names = args.names or [name for name, s in definitions(session).items() if not s.problem]
+    servers = [definition(session, name) for name in dict.fromkeys(names)]
+    if reviews := {server.name: start_review(session, server) for server in servers}:
+        review = Review(
+            "Start these MCP servers once, list their tools and stop them",
+            tuple(f"{name}: {' '.join(each.effects)}" for name, each in reviews.items()),
+            ("Each runs with your permissions, outside the sandbox. No tool is called.",),
+            tuple(attrs.evolve(each.blocks[0], label=name) for name, each in reviews.items()),
+        )
+        cli.confirm(review, yes=args.yes)
+    rows = []
+    with ThreadPoolExecutor(_INDEXED_AT_ONCE) as pool:
+        for name, job in [(server.name, pool.submit(index, session, server)) for server in servers]:
+            try:
+                rows.append({"name": name, "status": "indexed", "tools": len(job.result())})
+            except OmdError as error:
+                rows.append({"name": name, "status": "failed", "error": str(error)})
+                print(f"omd: {visible(str(error))}", file=sys.stderr)
+    empty = "No MCP server is defined."
+    cli.print_rows(rows, ("name", "status", "tools"), as_json=args.json, empty=empty)
+    return int(any("error" in row for row in rows))

@@ -1,0 +1,137 @@
+"""Turns an approved definition into what to run or where to connect."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from omd_core import OmdError, Session
+from omd_core.contracts.mcp import McpServer
+
+from ._configured import NpmServer
+from ._secrets import Secrets, shown
+from ._settings import settings
+
+STARTED_BY_OMD = "OMD_MCP_CHILD"
+
+
+@attrs.frozen(repr=False)
+class Launch:
+    """Holds expanded credentials: it is never stored, shown or logged."""
+
+    server: McpServer
+    secrets: Secrets
+    startup_seconds: float
+    call_seconds: float
+    argv: list[str]
+    env: dict[str, str]
+    cwd: Path
+    url: str
+    headers: dict[str, str]
+    oauth: dict[str, Any]
+
+
+def variables(server: McpServer) -> dict[str, bool]:
+    """The names that starting would read, and whether each must be set. No value is read."""
+    needed = dict.fromkeys([*server.pass_env, *server.env_headers.values()], False)
+    if server.bearer_token_env:
+        needed[server.bearer_token_env] = True
+
+    def record(name: str, default: str | None) -> str:
+        needed[name] = needed.get(name, False) or default is None
+        return ""
+
+    for text in _texts(server):
+        server.expand(text, record)
+    return needed
+
+
+def _texts(server: McpServer) -> Iterator[str]:
+    yield from (server.command, *server.args, server.cwd, server.env_file, server.url)
+    yield from (*server.env.values(), *server.headers.values())
+    yield from (value for value in (server.oauth or {}).values() if isinstance(value, str))
+
+
+def unset(server: McpServer, environ: Mapping[str, str]) -> list[str]:
+    return [name for name, needed in variables(server).items() if needed and name not in environ]
+
+
+def resolve(session: Session, server: McpServer) -> Launch:
+    environ, limits = session.app.environ, settings(session.app)
+    if missing := unset(server, environ):
+        raise OmdError(
+            f"{server.name} needs {', '.join(missing)}, not set where omd was started. "
+            "Set it and start omd again."
+        )
+
+    def expand(text: str) -> str:
+        return server.expand(text, lambda name, default: environ.get(name) or default or "")
+
+    cwd = session.workspace.folder / os.path.expanduser(expand(server.cwd))
+    own = _own_environment(server, environ, expand, cwd)
+    headers = {name: expand(value) for name, value in server.headers.items()}
+    headers |= {name: environ[key] for name, key in server.env_headers.items() if key in environ}
+    if server.bearer_token_env:
+        headers["Authorization"] = f"Bearer {environ[server.bearer_token_env]}"
+    oauth = {k: expand(v) if isinstance(v, str) else v for k, v in (server.oauth or {}).items()}
+    args, url = [expand(arg) for arg in server.args], expand(server.url)
+    named = [*own.items(), *((name, environ.get(name, "")) for name in variables(server))]
+    named += [(key, str(value)) for key, value in oauth.items() if "secret" in key.lower()]
+    argv, env = [], {}
+    if server.transport == "stdio":
+        env = _inherited_environment(server, environ) | own
+        if not cwd.is_dir():
+            raise OmdError(f"The working folder of {server.name}, {server.cwd}, does not exist.")
+        argv = [*_program(session, server, expand(server.command), env, cwd), *args]
+    return Launch(
+        server=server,
+        secrets=Secrets.find(args, url, named, headers),
+        startup_seconds=server.startup_seconds or limits.startup_seconds,
+        call_seconds=server.call_seconds or limits.call_seconds,
+        argv=argv,
+        env=env,
+        cwd=cwd,
+        url=url,
+        headers=headers,
+        oauth=oauth,
+    )
+
+
+def _own_environment(
+    server: McpServer, environ: Mapping[str, str], expand: Callable[[str], str], cwd: Path
+) -> dict[str, str]:
+    own = {name: environ[name] for name in server.pass_env if name in environ}
+    if server.env_file:
+        from dotenv import dotenv_values
+
+        path = cwd / os.path.expanduser(expand(server.env_file))
+        if not path.is_file():
+            raise OmdError(f"{server.name} needs the file {server.env_file}, which is missing.")
+        listed = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        own |= {name: value for name, value in listed.items() if value is not None}
+    return own | {name: expand(value) for name, value in server.env.items()}
+
+
+def _inherited_environment(server: McpServer, environ: Mapping[str, str]) -> dict[str, str]:
+    from omd_sandbox import scrubbed_environment
+
+    env = {**scrubbed_environment(environ), STARTED_BY_OMD: "1"}
+    if server.scope == "user" and not server.cwd and "-m" in server.args:
+        # Otherwise `python -m server` would prefer a server.py that the agent wrote.
+        env["PYTHONSAFEPATH"] = "1"
+    return env
+
+
+def _program(
+    session: Session, server: McpServer, command: str, env: Mapping[str, str], cwd: Path
+) -> list[str]:
+    if isinstance(server, NpmServer):
+        return server.install(session.app)
+    command = os.path.expanduser(command)
+    path = os.pathsep.join(filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep)))
+    if found := shutil.which(cwd / command if os.sep in command else command, path=path):
+        return [str(found)]
+    raise OmdError(f"{server.name} needs {shown([server.command])[0]!r}: no such program was found.")

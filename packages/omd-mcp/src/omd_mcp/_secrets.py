@@ -1,0 +1,94 @@
+"""Which parts of a definition are secret. The masking itself is the core's."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import attrs
+
+from omd_core import redact, redact_argv
+
+MASK = "[redacted]"
+_SHORTEST = 6
+_URL = re.compile(r"://(?:(?P<user>[^/\s]*)@)?[^/?#\s]*(?P<path>[^?#\s]*)(?P<query>\S*)")
+# No word of a sentence, package or file name runs this long with letters and digits mixed.
+_RANDOM = re.compile(r"(?<![^\W_])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z\d]{20,}+")
+_TOKEN_IN_PATH = re.compile(r"(?=\D*+\d)[\w=.~%+-]{16,}")
+
+
+@attrs.frozen
+class Secrets:
+    """``certain`` values are masked even in results; ``possible`` ones in what OMD words or keeps.
+
+    Masking every setting in results would corrupt them: most are modes, paths and ids.
+    """
+
+    certain: tuple[str, ...] = attrs.field(repr=False)
+    possible: tuple[str, ...] = attrs.field(repr=False)
+
+    @classmethod
+    def find(
+        cls,
+        argv: Sequence[str],
+        url: str,
+        named: Iterable[tuple[str, str]],
+        headers: Mapping[str, str],
+    ) -> "Secrets":
+        pairs = [*named, *headers.items()]
+        pairs = [(name, value) for name, value in pairs if not value.startswith(("/", "~", "./"))]
+        values = [value for _, value in pairs]
+        words = [*argv, url, *(f"{name}={value}" for name, value in pairs)]
+        certain = [
+            part
+            for word, shown in zip(words, redact_argv(words), strict=True)
+            for part in _masked_part(word, shown)
+        ]
+        certain += [value.split()[-1] for value in certain if value.strip()]
+        certain += [value for value in values if _RANDOM.fullmatch(value)]
+        certain += [part for part in _url_parts(url) if _TOKEN_IN_PATH.fullmatch(part)]
+        possible = [*certain, *values, *(part for word in words for part in _url_parts(word))]
+        possible += [word for word in argv if _RANDOM.fullmatch(word)]
+        return cls(_longest_first(certain), _longest_first(possible))
+
+    def hide(self, text: str) -> str:
+        """For errors and descriptions."""
+        return redact(text, self.possible)
+
+    def hide_in_result(self, value: Any) -> Any:
+        """Only exact values: a file that a server returns must otherwise arrive as it is."""
+        if not self.certain:
+            return value
+        if isinstance(value, str):
+            for secret in self.certain:
+                value = value.replace(secret, MASK)
+        elif isinstance(value, dict):
+            return {self.hide_in_result(k): self.hide_in_result(v) for k, v in value.items()}
+        elif isinstance(value, list):
+            return [self.hide_in_result(item) for item in value]
+        return value
+
+
+def shown(words: Sequence[str]) -> list[str]:
+    """Unexpanded arguments or an address, as a review may show them."""
+    hidden = [part for word in words for part in _url_parts(word) if "$" not in part]
+    hidden += [word for word in words if _RANDOM.fullmatch(word)]
+    return redact_argv(words, _longest_first(hidden))
+
+
+def _masked_part(word: str, masked: str) -> Iterator[str]:
+    head, found, _ = masked.partition(MASK)
+    if found and masked != word:
+        yield word[len(head) : len(word) - len(masked.rpartition(MASK)[2])]
+
+
+def _url_parts(text: str) -> Iterator[str]:
+    for url in _URL.finditer(text):
+        parts = [(url["user"] or "").split(":", 1)[-1]]
+        parts += [part for part in url["path"].split("/") if _TOKEN_IN_PATH.fullmatch(part)]
+        parts += [pair.split("=", 1)[-1] for pair in re.split("[?&#]", url["query"])]
+        yield from (form for part in parts for form in (part, unquote(part)))
+
+
+def _longest_first(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({v for v in values if len(v) >= _SHORTEST}, key=len, reverse=True))

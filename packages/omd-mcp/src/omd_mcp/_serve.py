@@ -1,0 +1,169 @@
+"""``omd mcp serve``: one session, spoken to over standard input and output."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+from mcp import MCPError, types
+from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.session import ServerSession
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from omd_core import Call, Cli, OmdError, Session, ToolResult, redact
+
+from . import _gateway
+from ._content import call_tool_result
+from ._host import Exchange, McpHost, Question
+from ._lines import Lines
+from ._link import event_loop
+
+MAX_CALLS_AT_ONCE = 64
+ANSWER_SECONDS = 3600
+_FORM = "approval"
+_INSTRUCTIONS = (
+    "oh-my-dsh (OMD) saves verified procedures as skills and starts the user's other MCP servers "
+    "on demand. An action named prepare_* only proposes: apply it with proposal_control, which "
+    f"asks the user. {_gateway.GATEWAY} calls any tool that is missing from your list."
+)
+
+
+def serve(cli: Cli, folder: Path) -> None:
+    with _private_streams() as (reading, writing):
+        app = cli.start()
+        loop = app.shared(event_loop)
+        host = McpHost(loop)
+        serving = _Serving(app.open_session(host, folder), host)
+        try:
+            asyncio.run_coroutine_threadsafe(serving.run(reading, writing), loop).result()
+        finally:
+            for cancelled in list(host.exchanges):
+                cancelled.set()
+
+
+@contextmanager
+def _private_streams() -> Iterator[tuple[int, int]]:
+    """Keep the protocol's streams from plugins that print and from children that read."""
+    reading, writing = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    try:
+        yield reading, writing
+    finally:
+        os.set_blocking(reading, True)
+        os.set_blocking(writing, True)
+
+
+class _Serving:
+    def __init__(self, session: Session, host: McpHost) -> None:
+        self._session, self._host = session, host
+        self._workers = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "omd-mcp-call")
+        self._waiting: dict[str, tuple[Exchange, Question]] = {}
+        self._bus = InMemorySubscriptionBus()
+        self._handshaken: ServerSession | None = None
+        self._refreshed = asyncio.Event()
+        self._shown = _gateway.shown_tools(session)
+        host.on_refresh = self._refreshed.set
+
+    async def run(self, reading: int, writing: int) -> None:
+        server: Server[Any] = Server(
+            "oh-my-dsh",
+            version=version("omd-mcp"),
+            instructions=_INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+        options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+        lines = cast("Any", Lines(reading, writing))
+        announcer = asyncio.create_task(self._announce_changes())
+        try:
+            async with stdio_server(lines, lines) as streams:
+                await server.run(*streams, options)
+        except* BrokenPipeError:
+            pass  # The client has gone.
+        except* OmdError as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            announcer.cancel()
+
+    async def _announce_changes(self) -> None:
+        while await self._refreshed.wait():
+            self._refreshed.clear()
+            if (shown := _gateway.shown_tools(self._session)) != self._shown:
+                self._shown = shown
+                await self._bus.publish(ToolsListChanged())
+                if self._handshaken is not None:
+                    await self._handshaken.send_tool_list_changed()
+
+    async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
+        if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._handshaken = context.session
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._workers, _gateway.list_tools, self._session)
+
+    async def _call_tool(
+        self, context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        exchange = self._resume(params) if params.request_state else self._begin(context, params)
+        try:
+            while isinstance(post := await exchange.posts.get(), Question):
+                if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                    return self._suspend(exchange, post)
+                reply, form = None, post.form()
+                with suppress(MCPError, ValueError):
+                    reply = await context.session.elicit_form(
+                        form.message, form.requested_schema, context.request_id
+                    )
+                post.settle(reply)
+        except BaseException:
+            exchange.cancelled.set()
+            raise
+        return post
+
+    def _begin(self, context: ServerRequestContext, params: types.CallToolRequestParams) -> Exchange:
+        capabilities = context.session.client_capabilities
+        modes = capabilities.elicitation if capabilities else None
+        exchange = Exchange(modes is not None and (modes.form is not None or modes.url is None))
+        self._host.exchanges[exchange.cancelled] = exchange
+        call = Call(self._session, str(context.request_id), exchange.cancelled)
+        loop = asyncio.get_running_loop()
+
+        def work() -> None:
+            try:
+                result = _gateway.call_tool(params.name, params.arguments or {}, call)
+            except Exception as error:
+                result = ToolResult(redact(str(error)), is_error=True)
+            del self._host.exchanges[exchange.cancelled]
+            loop.call_soon_threadsafe(exchange.posts.put_nowait, call_tool_result(result))
+
+        self._workers.submit(work)
+        return exchange
+
+    def _suspend(self, exchange: Exchange, question: Question) -> types.InputRequiredResult:
+        """The current revision has the client repeat the call with the answer. The tool waits."""
+        state = secrets.token_hex(16)
+        self._waiting[state] = exchange, question
+
+        def expire() -> None:
+            if self._waiting.pop(state, None):
+                exchange.cancelled.set()
+
+        asyncio.get_running_loop().call_later(ANSWER_SECONDS, expire)
+        request = types.ElicitRequest(params=question.form())
+        return types.InputRequiredResult(input_requests={_FORM: request}, request_state=state)
+
+    def _resume(self, params: types.CallToolRequestParams) -> Exchange:
+        if params.request_state not in self._waiting:
+            raise MCPError(types.INVALID_PARAMS, "That question has expired. Call the tool again.")
+        exchange, question = self._waiting.pop(params.request_state)
+        question.settle((params.input_responses or {}).get(_FORM))
+        return exchange

@@ -1,0 +1,114 @@
+"""Which servers a session may use, and why."""
+
+import threading
+from collections.abc import Iterator
+from functools import partial
+
+from omd_core import Session, Stale, Tool
+from omd_core.contracts.mcp import McpServer
+
+from ._catalog import definitions, tool_name, tool_prefix
+from ._running import Running
+from ._store import Store, ToolDefinition
+
+ACTIVATE = "mcp-activate"
+OFF = ("inactive", "broken")
+
+
+class Servers:
+    """Shared by a session and its subagents."""
+
+    def __init__(self, session: Session) -> None:
+        self.store = session.app.shared(Store)
+        # Definitions handed to the mcp service, which need not be in the catalog.
+        self.given: dict[str, McpServer] = {}
+        self._session = session
+        self._running: dict[str, Running] = {}
+        self._deactivated: set[str] = set()
+        self._lock = threading.Lock()
+        session.on_close(self._close)
+
+    @classmethod
+    def of(cls, session: Session) -> "Servers":
+        return session.root.shared(cls)
+
+    def fingerprint(self, server: McpServer) -> str:
+        return self.store.fingerprint(server, self._session.workspace)
+
+    def current(self, name: str, fingerprint: str) -> McpServer:
+        server = self.given.get(name) or definitions(self._session).get(name)
+        if server is None or server.problem or self.fingerprint(server) != fingerprint:
+            raise Stale(f"The definition of {name} has changed or gone. Prepare it again.")
+        return server
+
+    def granted(self, fingerprint: str) -> bool:
+        return self._session.app.decisions.granted(ACTIVATE, fingerprint)
+
+    def running(self, name: str) -> Running | None:
+        found = self._running.get(name)
+        return None if found is None or found.stopped else found
+
+    def status(self, server: McpServer, fingerprint: str) -> str:
+        """``active``, ``crashed``, ``allowed`` (starts when needed), ``inactive`` or ``broken``."""
+        if (running := self.running(server.name)) and running.allowed():
+            return running.status
+        if server.problem:
+            return "broken"
+        allowed = server.name not in self._deactivated and self.granted(fingerprint)
+        return "allowed" if allowed else "inactive"
+
+    def withheld(self, name: str, fingerprint: str) -> list[ToolDefinition]:
+        running = self.running(name)
+        live = running.tools.values() if running and running.fingerprint == fingerprint else ()
+        return self.store.changed(fingerprint, live or self.store.listing(fingerprint) or ())
+
+    def activate(self, name: str, fingerprint: str) -> Running:
+        """Only for a commit that the user approved."""
+        running = self._claim(name, fingerprint)
+        if not self.granted(fingerprint):
+            running.allowed = lambda: True
+        try:
+            running.start(afresh=True)
+        except BaseException:
+            running.withdraw()
+            raise
+        self._deactivated.discard(name)
+        return running
+
+    def deactivate(self, name: str) -> None:
+        self._deactivated.add(name)
+        if running := self._running.pop(name, None):
+            running.withdraw()
+
+    def _claim(self, name: str, fingerprint: str) -> Running:
+        with self._lock:
+            running = self.running(name)
+            if running is None or running.fingerprint != fingerprint:
+                if running is not None:
+                    running.withdraw()
+                current = partial(self.current, name, fingerprint)
+                allowed = partial(self.granted, fingerprint)
+                running = Running(self._session, name, fingerprint, current, allowed)
+                self._running[name] = running
+            return running
+
+    def find_tool(self, name: str) -> Iterator[Tool]:
+        """A tool of a server that is active or allowed always. Nothing starts."""
+        servers = definitions(self._session).values()
+        server = next((s for s in servers if name.startswith(tool_prefix(s.name))), None)
+        if server is None or self.status(server, self.fingerprint(server)) in OFF:
+            return
+        running = self.running(server.name) or self._claim(server.name, self.fingerprint(server))
+        listed = running.tools.values() or self.store.listing(running.fingerprint)
+        known = [tool for tool in listed or () if tool_name(server.name, tool.name) == name]
+        if known and not self.store.changed(running.fingerprint, known):
+            yield running.tool(name, known[0])
+        elif known or running.status == "allowed":
+            yield running.tool(name, None)
+
+    def _close(self) -> None:
+        stops = [threading.Thread(target=running.stop) for running in self._running.values()]
+        for stop in stops:
+            stop.start()
+        for stop in stops:
+            stop.join()

@@ -1,0 +1,117 @@
+"""What is remembered about servers: their last tool list, and the definitions approved."""
+
+import hmac
+import json
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from omd_core import App, Workspace, canonical_json, digest, unstructure
+from omd_core.contracts.mcp import McpServer
+
+_TABLES = [
+    [
+        "CREATE TABLE mcp_key (key BLOB NOT NULL)",
+        "INSERT INTO mcp_key VALUES (randomblob(32))",
+        """CREATE TABLE mcp_listings (number INTEGER PRIMARY KEY AUTOINCREMENT,
+           server TEXT UNIQUE NOT NULL, variables TEXT NOT NULL, seal TEXT NOT NULL,
+           tools TEXT NOT NULL)""",
+        """CREATE TABLE mcp_pins (server TEXT, tool TEXT, digest TEXT, definition TEXT NOT NULL,
+           PRIMARY KEY (server, tool, digest))""",
+    ]
+]
+_ONLY_DESCRIPTIVE = frozenset({"source", "summary", "rank", "problem", "expand"})
+_SUMMARY_LENGTH = 1000
+
+
+@attrs.frozen
+class ToolDefinition:
+    """A tool as the model would see it: already without secrets."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    digest: str
+
+    @classmethod
+    def of(cls, name: str, description: str, schema: dict[str, Any]) -> "ToolDefinition":
+        return cls(name, description, schema, digest(canonical_json([name, description, schema])))
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description[:_SUMMARY_LENGTH].split())
+
+
+class Store:
+    """Servers are known by fingerprint, so a changed definition inherits nothing."""
+
+    def __init__(self, app: App) -> None:
+        self._ledger, self._environ = app.ledger, app.environ
+        self._ledger.migrate("omd-mcp", _TABLES)
+
+    @cached_property
+    def _key(self) -> bytes:
+        return bytes(self._ledger.query("SELECT key FROM mcp_key")[0][0])
+
+    def _seal(self, value: object) -> str:
+        # Keyed, so that a digest shown to the model cannot be used to guess a short password.
+        text = json.dumps(value, sort_keys=True, default=unstructure)
+        return hmac.new(self._key, text.encode(), "sha256").hexdigest()
+
+    def fingerprint(self, server: McpServer, workspace: Workspace) -> str:
+        """Covers the unexpanded definition and, for a project's, the repository."""
+        fields = {
+            field.name: value
+            for field in attrs.fields(type(server))
+            if field.name not in _ONLY_DESCRIPTIVE
+            and (value := getattr(server, field.name)) != field.default
+        }
+        return self._seal([fields, str(workspace.repository) if server.scope == "project" else ""])
+
+    def remember(
+        self, server: str, variables: Iterable[str], tools: Sequence[ToolDefinition]
+    ) -> None:
+        names = json.dumps(sorted(variables))
+        row = (server, names, self._seal_values(names), json.dumps(unstructure(tools)))
+        self._ledger.execute("REPLACE INTO mcp_listings VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def _seal_values(self, names: str) -> str:
+        return self._seal([self._environ.get(name) for name in json.loads(names)])
+
+    def listing(self, server: str, *, same_values: bool = False) -> list[ToolDefinition] | None:
+        """The last tool list. With ``same_values``, none if a variable has changed since."""
+        rows = self._ledger.query("SELECT * FROM mcp_listings WHERE server = ?", (server,))
+        if not rows or (same_values and rows[0]["seal"] != self._seal_values(rows[0]["variables"])):
+            return None
+        return [ToolDefinition(**tool) for tool in json.loads(rows[0]["tools"])]
+
+    def version(self) -> tuple[object, ...]:
+        """Changes whenever a listing or a pin does."""
+        sql = "SELECT (SELECT max(number) FROM mcp_listings), (SELECT count(*) FROM mcp_pins)"
+        return tuple(self._ledger.query(sql)[0])
+
+    def changed(self, server: str, tools: Iterable[ToolDefinition]) -> list[ToolDefinition]:
+        """The tools that were pinned, but never with this definition."""
+        rows = self._ledger.query("SELECT tool, digest FROM mcp_pins WHERE server = ?", (server,))
+        names, digests = {row[0] for row in rows}, {row[1] for row in rows}
+        return [tool for tool in tools if tool.name in names and tool.digest not in digests]
+
+    def is_pinned(self, server: str, tool: ToolDefinition) -> bool:
+        sql = "SELECT 1 FROM mcp_pins WHERE server = ? AND tool = ? AND digest = ?"
+        return bool(self._ledger.query(sql, (server, tool.name, tool.digest)))
+
+    def last_pinned(self, server: str, name: str) -> ToolDefinition:
+        sql = "SELECT definition FROM mcp_pins WHERE server = ? AND tool = ? ORDER BY rowid DESC"
+        return ToolDefinition(**json.loads(self._ledger.query(sql, (server, name))[0][0]))
+
+    def pin(self, server: str, tools: Iterable[ToolDefinition]) -> None:
+        rows = [(server, tool.name, tool.digest, json.dumps(unstructure(tool))) for tool in tools]
+        with self._ledger.transaction() as db:
+            db.executemany("INSERT OR IGNORE INTO mcp_pins VALUES (?, ?, ?, ?)", rows)
+
+    def unpin(self, server: str, tools: Iterable[ToolDefinition]) -> None:
+        rows = [(server, tool.name, tool.digest) for tool in tools]
+        with self._ledger.transaction() as db:
+            db.executemany("DELETE FROM mcp_pins WHERE server=? AND tool=? AND digest=?", rows)
