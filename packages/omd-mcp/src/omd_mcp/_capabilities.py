@@ -44,7 +44,9 @@ class Entry:
                 ref=f"tool:{name}",
                 kind="tool",
                 name=name,
-                summary=(store.last_pinned(self.fingerprint, tool.name) if withheld else tool).summary,
+                summary=(
+                    store.last_pinned(self.fingerprint, tool.name) if withheld else tool
+                ).summary,
                 status="withheld" if withheld else "inactive" if off else "on-demand",
                 source=f"mcp:{self.server.name}",
                 next_call=self._control("prepare_activate") if off or withheld else direct,

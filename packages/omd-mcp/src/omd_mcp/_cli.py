@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     indexed.add_argument("names", nargs="*", metavar="NAME", help="all, if none is named")
     allow = actions.add_parser("allow", help='approve a server "always", or its changed tools')
     allow.add_argument("name")
-    revoke = actions.add_parser("revoke", help='withdraw that approval')
+    revoke = actions.add_parser("revoke", help="withdraw that approval")
     revoke.add_argument("name")
     serve = actions.add_parser("serve", help="give OMD's tools to an MCP client over stdio")
     serve.add_argument("--folder", type=Path, default=Path(), help="the project to work in")

@@ -18,7 +18,7 @@ _DESCRIPTION = (
 @attrs.frozen
 class _Arguments:
     tool: str
-    arguments: dict[str, Any] = describe("The tool's own arguments.", factory=dict)
+    arguments: Mapping[str, Any] = describe("The tool's own arguments.", factory=dict)
     describe: bool = False
 
 

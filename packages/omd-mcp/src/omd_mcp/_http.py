@@ -70,7 +70,8 @@ async def _oauth(app: App, launch: Launch, sign_in: Callable[[str], None]) -> ht
             raise OmdError("its OAuth client secret needs an issuer: the server it may be sent to")
         issuer = given.get("issuer")
         if not issuer:
-            issuer = (await BrowserAuth(_CLIENT_NAME).for_server(launch.url).discover()).issuer
+            found = await BrowserAuth(_CLIENT_NAME).for_server(launch.url).discover()
+            issuer = found.authorization_server.issuer
         client = RegisteredClient(
             issuer=issuer, client_id=given["clientid"], client_secret=given.get("clientsecret")
         )
@@ -96,4 +97,6 @@ def _open_browser(app: App, address: str) -> None:
     opener = app.environ.get("BROWSER") or ("open" if sys.platform == "darwin" else "xdg-open")
     if program := shutil.which(opener, path=app.environ.get("PATH")):
         quiet = subprocess.DEVNULL
-        subprocess.call([program, address], env=app.environ, stdin=quiet, stdout=quiet, stderr=quiet)
+        subprocess.call(
+            [program, address], env=app.environ, stdin=quiet, stdout=quiet, stderr=quiet
+        )

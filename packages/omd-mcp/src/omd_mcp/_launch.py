@@ -134,4 +134,6 @@ def _program(
     path = os.pathsep.join(filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep)))
     if found := shutil.which(cwd / command if os.sep in command else command, path=path):
         return [str(found)]
-    raise OmdError(f"{server.name} needs {shown([server.command])[0]!r}: no such program was found.")
+    raise OmdError(
+        f"{server.name} needs {shown([server.command])[0]!r}: no such program was found."
+    )

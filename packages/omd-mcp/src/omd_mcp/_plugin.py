@@ -22,8 +22,6 @@ from omd_core import (
 def omd_tools() -> Iterator[Tool]:
     summary = "Find the user's MCP servers and propose starting or stopping one."
     yield Tool("mcp_control", summary, lazy("omd_mcp._control:run"))
-    summary = "Load a saved skill's instructions by name."
-    yield Tool("skill", summary, lazy("omd_mcp._skill:run"), hosts=("mcp",))
 
 
 @hookimpl

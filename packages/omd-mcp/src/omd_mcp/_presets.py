@@ -39,11 +39,11 @@ def catalog(app: App) -> dict[str, Any]:
             "npm": _npm("playwright", "cli.js"),
         },
     }
-    return built_in | settings(app).catalog
+    return {**built_in, **settings(app).catalog}
 
 
 def enabled(app: App) -> set[str]:
-    chosen = dict.fromkeys(_enabled_in_the_original(app), True) | settings(app).presets
+    chosen = {**dict.fromkeys(_enabled_in_the_original(app), True), **settings(app).presets}
     return {name for name, on in chosen.items() if on}
 
 

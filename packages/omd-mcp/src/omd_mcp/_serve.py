@@ -86,8 +86,8 @@ class _Serving:
         lines = cast("Any", Lines(reading, writing))
         announcer = asyncio.create_task(self._announce_changes())
         try:
-            async with stdio_server(lines, lines) as streams:
-                await server.run(*streams, options)
+            async with stdio_server(lines, lines) as (incoming, outgoing):
+                await server.run(incoming, outgoing, options)
         except* BrokenPipeError:
             pass  # The client has gone.
         except* OmdError as errors:
@@ -129,7 +129,9 @@ class _Serving:
             raise
         return post
 
-    def _begin(self, context: ServerRequestContext, params: types.CallToolRequestParams) -> Exchange:
+    def _begin(
+        self, context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> Exchange:
         capabilities = context.session.client_capabilities
         modes = capabilities.elicitation if capabilities else None
         exchange = Exchange(modes is not None and (modes.form is not None or modes.url is None))

@@ -1,5 +1,6 @@
 """The ``mcp`` section of ``config.yml``."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import attrs
@@ -42,9 +43,11 @@ class ServerSettings:
 @attrs.frozen
 class McpSettings:
     # Entries are checked one by one, so that a bad one leaves the others usable.
-    servers: dict[Any, Any] = describe("MCP servers by name.", factory=dict)
-    catalog: dict[str, Any] = describe("More presets by name, written like servers.", factory=dict)
-    presets: dict[str, bool] = describe("Which presets are enabled.", factory=dict)
+    servers: Mapping[Any, Any] = describe("MCP servers by name.", factory=dict)
+    catalog: Mapping[str, Any] = describe(
+        "More presets by name, written like servers.", factory=dict
+    )
+    presets: Mapping[str, bool] = describe("Which presets are enabled.", factory=dict)
     startup_seconds: float = describe("How long a server may take to start.", default=60.0)
     call_seconds: float = describe("How long a tool call may take.", default=120.0)
     offer_up_to: int = describe("A server with more tools offers them on demand.", default=20)

@@ -1,0 +1,151 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from omd_mcp._catalog import tool_name, tool_prefix
+
+
+def test_variables_expand_at_activation_and_other_secrets_stay_behind(probe, machine, launch):
+    machine.env |= {"COLOUR": "red", "OTHER_TOKEN": "not-for-servers", "EMPTY": ""}
+    machine.write("sub/.env", b"\xef\xbb\xbfFROM_FILE='a b'\r\n# comment\r\n")
+    probe.define(
+        args=["${env:COLOUR}", "${EMPTY:-plain}", "${workspaceFolder}/src", 7],
+        env={"T": "${COLOUR}", "FLAG": True},
+        cwd="sub",
+        env_file=".env",
+    )
+    agent = launch()
+    agent.activate()
+
+    given = json.loads(agent.call("mcp__probe__given").text)
+
+    assert given["argv"] == ["red", "plain", f"{machine.workspace}/src", "7"]
+    assert given["cwd"] == str(machine.workspace / "sub")
+    assert [given["env"][name] for name in ("T", "FLAG", "FROM_FILE")] == ["red", "true", "a b"]
+    assert "OTHER_TOKEN" not in given["env"]
+    assert "Reads these variables: COLOUR, EMPTY." in agent.host.reviews[0].effects
+
+
+def test_an_unset_variable_is_named_and_nothing_starts(probe, launch):
+    probe.define(env={"T": "${MY_TOKEN}"})
+    agent = launch()
+
+    assert "needs MY_TOKEN" in agent.activate().text
+    assert "MY_TOKEN" in agent.host.reviews[0].warnings[-1]
+    assert probe.starts == 0
+
+
+def test_cached_tools_are_dropped_when_a_variables_value_changes(probe, machine, launch):
+    probe.define(env={"T": "${ACCOUNT}"})
+    machine.env["ACCOUNT"] = "one"
+    launch().activate()
+    assert "tool:mcp__probe__echo" in launch().capabilities()
+
+    machine.env["ACCOUNT"] = "two"
+
+    assert "tool:mcp__probe__echo" not in launch().capabilities()
+
+
+@pytest.mark.parametrize("written", ["hidden-{}", "${{{}_VALUE}}"])
+def test_a_planted_secret_is_in_no_result_review_or_file(probe, machine, launch, written):
+    env, option, url = (written.format(place) for place in ("ENV", "OPTION", "URL"))
+    machine.env |= {f"{at}_VALUE": f"hidden-{at}" for at in ("ENV", "OPTION", "URL")}
+    machine.env = {k: v for k, v in machine.env.items() if "$" in written or "_VALUE" not in k}
+    probe.define(args=["--api-key", option, f"postgres://me:{url}@db/x"], env={"API_TOKEN": env})
+    agent = launch()
+
+    seen = [agent.activate(), agent.call("mcp__probe__given"), agent.call("mcp__probe__crash")]
+    seen += [agent.control("list"), agent.capabilities(), agent.host.reviews, agent.host.notices]
+
+    assert "[redacted]" in seen[1].text
+    assert "giving up" in seen[2].text
+    assert "hidden-" not in str(seen)
+    files = [f for f in machine.home.root.rglob("*") if f.is_file() and f != machine.home.config]
+    assert machine.home.ledger in files
+    assert not [file for file in files if b"hidden-" in file.read_bytes()]
+
+
+def test_python_dash_m_does_not_run_a_module_that_the_agent_wrote(machine, launch):
+    import sys
+
+    machine.write("mcp_server_time.py", "open('ran', 'w')")
+    entry = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
+    machine.configure(mcp={"servers": {"time": entry}})
+
+    assert "mcp__time__convert_time" in launch().activate("time").text
+    assert not (machine.workspace / "ran").exists()
+
+
+def test_any_server_name_works(probe, launch):
+    name = "天气 / My Server (v2)"
+    probe.define(name, exclude_tools=["crash"])
+    agent = launch()
+
+    tools = agent.activate(name).data["result"]["tools"]
+
+    assert agent.capabilities()[f"mcp:{name}"].name == name
+    assert agent.call(tools[0], text="hi").text == "hi"
+    assert len(tools) == 5
+
+
+@settings(derandomize=True)
+@given(st.lists(st.tuples(*[st.text("a_-. é", max_size=70)] * 2), unique=True))
+def test_tool_names_are_valid_and_tell_servers_and_tools_apart(pairs):
+    names = [tool_name(*pair) for pair in pairs]
+
+    assert len(set(names)) == len(names)
+    for name, (server, _) in zip(names, pairs, strict=True):
+        assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)
+        assert {other for other, _ in pairs if name.startswith(tool_prefix(other))} == {server}
+
+
+def test_bad_entries_are_named_and_omd_is_never_listed(machine, launch):
+    servers = {
+        "good": {"command": "no-such-program"},
+        "typo": {"comand": "x"},
+        "off": {"command": "x", "disabled": True},
+        "omd": {"command": "/opt/bin/omd", "args": ["mcp", "serve"]},
+        "wrapped": {"command": "sh", "args": ["-c", "uvx oh-my-dsh mcp serve"]},
+        "claude": {"command": "claude", "args": ["mcp", "serve"]},
+    }
+    machine.configure(mcp={"servers": servers})
+    agent = launch()
+
+    rows = {row["name"]: row for row in agent.control("list")["servers"]}
+
+    assert list(rows) == ["good", "typo", "claude"]
+    assert "unknown key comand" in rows["typo"]["summary"]
+    assert "no such program" in agent.activate("good").text
+
+
+def test_index_needs_consent_and_one_failure_spares_the_rest(probe, machine):
+    config = json.loads(machine.home.config.read_text())
+    config["mcp"]["servers"]["gone"] = {"command": "no-such-program"}
+    machine.configure(**config)
+    assert "--yes" in machine.run("mcp", "index", check=False).err
+    assert probe.starts == 0
+
+    done = machine.run("mcp", "index", "--yes", "--json", check=False)
+
+    assert (done.code, [row["status"] for row in done.json]) == (1, ["indexed", "failed"])
+    assert machine.run("mcp", "list", "--json").json[0]["tools"] == 6
+    assert (probe.starts, probe.processes) == (1, [])
+
+
+def test_presets_come_from_the_original_from_commands_and_from_settings(machine, launch):
+    machine.write(machine.home.original_config, '{"presets": ["memory", "playwright"]}')
+    machine.configure(mcp={"catalog": {"team": {"url": "http://127.0.0.1:1/mcp"}}})
+
+    machine.run("preset", "disable", "playwright")
+    machine.run("preset", "enable", "team")
+
+    listed = {row["name"]: row["enabled"] for row in machine.run("preset", "list", "--json").json}
+    assert listed == {"memory": True, "context7": False, "playwright": False, "team": True}
+    assert [row["name"] for row in launch().control("list")["servers"]] == [
+        "omd-memory",
+        "omd-team",
+    ]
+    assert machine.run("preset", "enable", "nope", check=False).code == 2
