@@ -19,9 +19,13 @@ def sandbox(request, machine):
     machine.env["OMD_SANDBOX"] = request.param
     if backend(machine.env) is None:
         missing(f"{request.param} does not work here")
-    credentials = machine.home.root / ".credentials.yaml"
-    machine.write(credentials, f"version: 1\nrefs:\n  OTHER_API_KEY: {SECRET}\n").chmod(0o600)
     return request.param
+
+
+def save_credentials(machine):
+    path = machine.home.root / ".credentials.yaml"
+    machine.write(path, f"version: 1\nrefs:\n  OTHER_API_KEY: {SECRET}\n").chmod(0o600)
+    return path
 
 
 def bash(command):
@@ -112,10 +116,12 @@ def test_the_agent_cannot_approve_its_own_proposal(machine, model, sandbox, star
 
 
 def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machine, model, sandbox):
-    credentials = machine.home.root / ".credentials.yaml"
+    credentials = save_credentials(machine)
     (machine.workspace / "AGENTS.md").symlink_to(credentials)
     (machine.workspace / "home").symlink_to(machine.home.root)
     edit = {"file_path": "new/deep/file.txt", "old_string": "written", "new_string": "edited"}
+    windows = machine.write("windows.bat", "one\r\ntwo é\r\n")
+    windows.chmod(0o755)
     refused = {
         "read": read(credentials),
         "read through a link": read("home/profiles/../.credentials.yaml"),
@@ -132,6 +138,9 @@ def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machi
         "shell": bash(f"cat {credentials}; grep -r sk-conf ~; echo finished"),
         "write": write("new/deep/file.txt"),
         "edit": ("edit", edit),
+        "read a file": read(windows),
+        "edit it": ("edit", {"file_path": "windows.bat", "old_string": "one", "new_string": "1"}),
+        "and again": ("edit", {"file_path": "windows.bat", "old_string": "two", "new_string": "2"}),
         "grep": ("grep", {"pattern": "edited"}),
         "glob": ("glob", {"pattern": "*.txt"}),
         "temp": bash('cd "$(mktemp -d)" && echo scratch > file && cat file'),
@@ -142,6 +151,10 @@ def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machi
     assert SECRET not in model.requests[-1].text
     assert machine.env["DEEPSEEK_API_KEY"] not in model.requests[-1].text
     assert {name for name, result in results.items() if result.is_error} == set(refused)
+    assert (windows.read_bytes().decode(), windows.stat().st_mode & 0o777) == (
+        "1\r\n2 é\r\n",
+        0o755,
+    )
     assert "finished" in results["shell"].text
     assert (machine.workspace / "new/deep/file.txt").read_text() == "edited\n"
     assert "file.txt" in results["grep"].text and "file.txt" in results["glob"].text
@@ -149,24 +162,30 @@ def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machi
     assert "escalation" in results["denied"].text
 
 
-def test_a_folder_swapped_for_a_link_during_a_write_does_not_redirect_it(machine, model):
+def test_a_path_swapped_for_a_link_after_the_check_redirects_nothing(machine, model):
+    save_credentials(machine)
+    machine.write("folder/.credentials.yaml", "version: mine\n")
     swap = f"""
-import ctypes, os
-os.mkdir("folder"); os.symlink({str(machine.home.root)!r}, "link")
+import ctypes, os, time
+os.symlink({str(machine.home.root)!r}, "link")
 exchange = ctypes.CDLL(None).renameat2
 while True:
     exchange(-100, b"folder", -100, b"link", 2)
+    time.sleep(0.0002)
 """
     name, arguments = bash(shlex.join([sys.executable, "-c", swap]))
+    decoy = "folder/.credentials.yaml"
     model.respond = script(
         (name, {**arguments, "run_in_background": True}),
         bash("until [ -e link ]; do sleep 0.05; done"),
-        [write(f"folder/planted-{number}") for number in range(80)],
+        [write(f"folder/planted-{number}") for number in range(30)],
+        [read(decoy)] * 40 + [("grep", {"pattern": ".", "path": decoy})] * 15,
     )
     machine.headless()
 
     assert any("protected" in result.text for result in model.requests[-1].results)
     assert not list(machine.home.root.glob("*planted-*"))
+    assert SECRET not in model.requests[-1].text
 
 
 def test_the_shell_has_no_hold_on_the_users_terminal(machine, model, sandbox):

@@ -47,7 +47,7 @@ def omd_guards() -> Iterator[Guard]:
 
 @hookimpl
 def omd_bridge_methods() -> Iterator[BridgeMethod]:
-    for name in ("credentials", "prefix", "write_refusal"):
+    for name in ("describe", "prefix", "write_refusal"):
         yield BridgeMethod(f"sandbox.{name}", lazy(f"omd_dsh._sandbox:{name}"))
 
 

@@ -13,6 +13,7 @@ from omd_sandbox import (
     SandboxError,
     backend,
     base_policy,
+    confine,
     is_protected,
     launch,
     unsupervised_prefix,
@@ -31,8 +32,13 @@ def patch() -> HarnessPatch:
     return HarnessPatch("dsh-sandbox", ({"id": "sandbox", "config": config}, {"insert": [plugin]}))
 
 
-def credentials(app: App, _params: Mapping[str, Any], _cancelled: Event) -> list[str]:
-    return [os.path.realpath(path) for path in launch.credentials(app.home)]
+def describe(app: App, _params: Mapping[str, Any], _cancelled: Event) -> dict[str, object]:
+    credentials = [os.path.realpath(path) for path in launch.credentials(app.home)]
+    policy = attrs.evolve(base_policy(app), hide=credentials, protect=[app.home.root])
+    search = (
+        (unsupervised_prefix(policy, []) or confine([], policy)) if backend(app.environ) else []
+    )
+    return {"credentials": credentials, "scratch": str(app.home.cache), "search_prefix": search}
 
 
 def prefix(app: App, params: Mapping[str, Any], _cancelled: Event) -> list[str] | None:

@@ -40,7 +40,7 @@ def is_protected(policy: Policy, path: Path) -> bool:
 
 
 def _real(path: Path) -> str | None:
-    absolute, links = os.path.join(os.getcwd(), path), list[str]()
+    absolute, links = str(path.absolute()), list[str]()
     if "\0" in absolute:
         return None
     real = resolve(absolute, links)

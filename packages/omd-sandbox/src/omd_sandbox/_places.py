@@ -54,7 +54,8 @@ def python_paths() -> list[Path]:
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [f"{prefix}/{part}" for prefix in (sys.prefix, sys.base_prefix) for part in parts]
     # Without -P, the first entry is only where Python happened to be started.
-    paths += sys.path[1:] if sys.path[:1] == [os.getcwd()] else sys.path
+    started_in = (os.getcwd(), os.path.dirname(os.path.realpath(sys.argv[0])))
+    paths += sys.path[1:] if sys.path[0] in started_in else sys.path
     return [Path(p) for p in dict.fromkeys(paths) if os.path.isabs(p) and os.path.exists(p)]
 
 

@@ -1,0 +1,115 @@
+// A background job can swap a path for a link between a check and its use. So each file or folder
+// is held open, checked under the name that the kernel gives it, and used through the descriptor.
+import { mkdir, mkdtemp, open, readFile, readlink, rm, writeFile } from 'node:fs/promises'
+import { basename, dirname } from 'node:path'
+import { FsError } from '@deepseek-ai/dsh-fs'
+import { LocalFileSystem } from '@deepseek-ai/dsh-fs-local'
+import { SandboxedFileSystem } from '@deepseek-ai/dsh-fs-sandbox'
+
+const O_PATH = 0o10000000
+const CAN_HOLD = process.platform === 'linux'
+const local = LocalFileSystem.prototype
+const denied = (reason) => new FsError(reason, 'FS_PERMISSION_DENIED')
+
+async function hold(path) {
+  const handle = await open(path, O_PATH)
+  const targetKey = `/proc/self/fd/${handle.fd}`
+  return { targetKey, real: (await readlink(targetKey)).replace(/ \(deleted\)$/, ''), close: () => handle.close() }
+}
+
+async function using(held, use) {
+  try {
+    return await use(held)
+  } finally {
+    await held.close()
+  }
+}
+
+// Missing folders are made one at a time, each inside its held parent.
+async function inFolder(path, use) {
+  const held = await hold(path).catch(async (error) => {
+    if (error.code !== 'ENOENT') throw error
+    await inFolder(dirname(path), (parent) => mkdir(`${parent}/${basename(path)}`, { recursive: true }))
+    return hold(path)
+  })
+  return using(held, ({ real, targetKey }) => {
+    if (real !== path) throw denied(`${path} was moved during the write.`)
+    return use(targetKey)
+  })
+}
+
+export function confineFiles(wrap, { credentials, scratch, writeRefusal }) {
+  const isSecret = (path) => credentials.includes(path) || /^\/proc\/\d+\//.test(path)
+  const hidden = (target) => denied(`${target.displayPath} is hidden from the file tools.`)
+
+  // Not every read is a tool call: AGENTS.md or a mentioned file may be a link to the credentials.
+  wrap(LocalFileSystem, 'resolve', async (resolve, ...args) => {
+    const target = await resolve(...args)
+    if (isSecret(target.targetKey)) throw hidden(target)
+    return target
+  })
+
+  async function holdReadable(target) {
+    const held = await hold(target.targetKey).catch(({ code }) => {
+      const name = target.displayPath
+      throw code === 'EACCES' ? denied(`cannot read "${name}": permission denied`) : new FsError(`cannot read "${name}": not found`, 'FS_NOT_FOUND')
+    })
+    if (!isSecret(held.real)) return { ...target, ...held }
+    await held.close()
+    throw hidden(target)
+  }
+
+  if (CAN_HOLD) {
+    for (const method of ['readText', 'readBytes', 'readByteRange']) {
+      wrap(LocalFileSystem, method, async (read, target, ...rest) => using(await holdReadable(target), (held) => read(held, ...rest)))
+    }
+    wrap(LocalFileSystem, 'streamText', async (stream, target, signal) => (async function* () {
+      const held = await holdReadable(target)
+      try {
+        yield* await stream(held, signal)
+      } finally {
+        await held.close()
+      }
+    })())
+  }
+
+  // The harness's own write and edit read the old content by name, so they must not be its source.
+  const heldChanges = {
+    async writeText(fs, target, content, expected, signal) {
+      const info = await fs.stat(target, signal)
+      const old = info?.size < fs.config.diffBasisMaxBytes ? await fs.readText(target, signal).catch(() => null) : null
+      const written = await local.writeText.call(fs, target, content, expected, signal)
+      return { ...written, before: written.before === null ? null : old?.replaceAll('\r\n', '\n') ?? null }
+    },
+    async editText(fs, target, edit, expected, signal) {
+      const info = await fs.stat(target, signal)
+      if (!info || (expected && expected.version !== info.version)) {
+        throw new FsError(`cannot edit "${target.displayPath}": file changed since it was read`, 'FS_STALE_VERSION')
+      }
+      await mkdir(scratch, { recursive: true })
+      const folder = await mkdtemp(`${scratch}/edit-`), copy = `${folder}/file`
+      try {
+        await writeFile(copy, await fs.readBytes(target, signal, info.size))
+        const edited = await local.editText.call(fs, { ...target, targetKey: copy }, edit, undefined, signal)
+        const unchanged = { kind: 'replaceIfVersion', version: info.version }
+        const { version } = await local.writeText.call(fs, target, await readFile(copy, 'utf8'), unchanged, signal)
+        return { ...edited, version }
+      } finally {
+        await rm(folder, { recursive: true, force: true })
+      }
+    },
+  }
+
+  for (const [method, change] of Object.entries(heldChanges)) {
+    wrap(SandboxedFileSystem, method, async function (original, target, what, expected, signal, given) {
+      const policy = given ?? this.ctx.sandboxPolicy.resolve()
+      if (policy.mode === 'danger-full-access') return original(target, what, expected, signal, policy)
+      const checked = await this.checkedTarget(target, policy), path = checked.targetKey
+      const refusal = await writeRefusal({ ...policy, path })
+      if (refusal) throw denied(refusal)
+      if (!CAN_HOLD) return local[method].call(this, checked, what, expected, signal)
+      return this.withLock(path, () => inFolder(dirname(path), (folder) =>
+        change(this, { ...checked, targetKey: `${folder}/${basename(path)}` }, what, expected, signal)))
+    })
+  }
+}
