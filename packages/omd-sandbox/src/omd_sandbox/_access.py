@@ -1,6 +1,5 @@
 """A policy's answers, for code that touches files on the agent's behalf without being confined."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 
