@@ -83,6 +83,12 @@ def wheels(session: nox.Session) -> None:
 
 
 @nox.session
+def reference(session: nox.Session) -> None:
+    """Regenerate the hook, command and settings references."""
+    session.run("python", "scripts/reference.py")
+
+
+@nox.session
 def pins(session: nox.Session) -> None:
     """Write the versions in this environment to requirements/pins.txt."""
     frozen = session.run("uv", "pip", "freeze", "-q", "--exclude-editable", silent=True)

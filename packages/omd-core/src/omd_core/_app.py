@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, cast
 
 from ._decisions import Decisions
 from ._errors import MissingService, OmdError, explain
@@ -28,6 +28,9 @@ from ._settings import Settings
 from ._text import visible
 from ._trust import Trust
 
+if TYPE_CHECKING:
+    from ._bundles import Bundle
+
 MAX_LOG_BYTES = 4 << 20
 
 
@@ -44,14 +47,19 @@ class App:
     """``environ`` is the launching environment: no workspace ``.env`` ever reaches it.
 
     ``plugins`` adds plugin objects by name beside the installed ones, as tests do.
+    ``bundles`` stands in for the chosen bundle, to check another.
     """
 
     def __init__(
-        self, environ: Mapping[str, str] | None = None, plugins: Mapping[str, object] | None = None
+        self,
+        environ: Mapping[str, str] | None = None,
+        plugins: Mapping[str, object] | None = None,
+        bundles: list[Bundle] | None = None,
     ) -> None:
         self.environ: Mapping[str, str] = dict(os.environ if environ is None else environ)
         self.home = Home.from_environment(self.environ)
         self.settings = Settings(self.home)
+        self.settings.add_bundles(bundles)
         self.ledger = Ledger(self.home)
         self.observers = Observers(self)
         self.sessions: dict[str, Session] = {}
@@ -78,6 +86,13 @@ class App:
     @cached_property
     def trust(self) -> Trust:
         return Trust(self)
+
+    def cacheable_sources(self) -> list[str] | None:
+        """The files whose change outdates what the hooks said; ``None`` while anything is broken."""
+        if self.problems or any(plugin.status == "broken" for plugin in self.plugins):
+            return None
+        bundles = [str(bundle.path) for bundle in self.settings.bundles]
+        return [plugin.file for plugin in self.plugins if plugin.file] + bundles
 
     def start(self) -> list[str]:
         """Settle what earlier processes left. The host shows the lines that come back."""

@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 
+from ._app import App
+from ._errors import OmdError
 from ._lazy import lazy
 from ._markers import hookimpl
 from ._proposal import ProposalKind
 from ._records import CapabilitySource, Check, CliCommand, Command, SettingsSection
 from ._session import Session
+from ._skills import Skill, read_skill
 from ._tools import Tool
 
+_BUNDLE_SKILL_RANK = 550  # Weaker than the user's own skills, stronger than those OMD ships.
 _SUBCOMMANDS = {
     "call": "Run one model-facing tool and print its result",
     "proposals": "List, show, approve, reject, undo or revoke proposals",
     "trust": "Review and trust a project's hooks, skills, commands and servers",
-    "plugins": "List, enable or disable plugins",
+    "plugins": "List, enable, disable or create plugins",
+    "bundle": "List, create, check or choose bundles",
+    "completion": "Print the completion script for a shell",
     "doctor": "Check the installation and say how to repair it",
     "log": "Show who approved what, and when",
     "setup": "Write the profiles and fetch what optional features need",
@@ -62,3 +68,12 @@ def omd_capabilities(session: Session) -> Iterator[CapabilitySource]:
     from ._capabilities import sources
 
     return sources(session)
+
+
+@hookimpl
+def omd_skills(app: App) -> Iterator[Skill]:
+    for path in app.settings.bundled_skills():
+        try:
+            yield read_skill(path, "bundle", _BUNDLE_SKILL_RANK)
+        except (OmdError, OSError) as error:
+            app.report(f"the skill {path}", error)

@@ -1,22 +1,26 @@
-"""Layered settings: plugin defaults, then what commands chose, then the user's file."""
+"""Layered settings: plugin defaults, the bundle, what commands chose, then the user's file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import attrs
 
 from ._errors import OmdError
 from ._files import file_lock, write_atomically
 from ._home import Home
-from ._schema import describe, structure
+from ._schema import describe, structure, unstructure
+
+if TYPE_CHECKING:
+    from ._bundles import Bundle
 
 T = TypeVar("T")
 
 
 @attrs.frozen
 class CoreSettings:
+    bundle: str = describe("The bundle to use.", default="default")
     approve_mcp_without_terminal: bool = describe(
         "Let a script approve a proposal that an MCP client made.", default=False
     )
@@ -34,10 +38,35 @@ class Settings:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._built: dict[tuple[str, Any], Any] = {}
-        self.layers = self._read()
+        self.bundles: list[Bundle] = []
+        self.layers = [_read_layer(home.choices), _read_layer(home.config)]
 
-    def _read(self) -> list[Layer]:
-        return [_read_layer(self._home.choices), _read_layer(self._home.config)]
+    def add_bundles(self, bundles: "list[Bundle] | None" = None) -> None:
+        """Put the chosen bundle, or the given ones, below the user's own layers."""
+        name = self.get("core", CoreSettings).bundle
+        if bundles is None and name == CoreSettings().bundle:
+            return
+        from ._bundles import layers, resolve
+
+        try:
+            self.bundles = resolve(name) if bundles is None else bundles
+        except OmdError as error:
+            raise OmdError(f"{error} To go on without it: omd bundle use default") from None
+        self.layers, self._built = [*layers(self.bundles), *self.layers], {}
+
+    def bundled_skills(self) -> list[Path]:
+        """The bundles' ``SKILL.md`` files, the strongest bundle's first."""
+        folders = [Path(name) for bundle in self.bundles[::-1] for name in bundle.content.skills]
+        return [file for folder in folders for file in sorted(folder.glob("*/SKILL.md"))]
+
+    def explain(self, section: str, kind: type) -> Iterator[tuple[str, Any, str]]:
+        """Each value in force as its key, itself and the layer that set it."""
+        strongest_first = [
+            (dict(leaves(layer.values)), layer.source) for layer in self.layers[::-1]
+        ]
+        for key, value in leaves({section: unstructure(self.get(section, kind))}):
+            source = next((name for keys, name in strongest_first if key in keys), "default")
+            yield ".".join(key), value, source
 
     def get(self, section: str, kind: type[T]) -> T:
         """One section as the attrs class ``kind``, whose defaults fill what is not set."""
@@ -51,7 +80,7 @@ class Settings:
             return kind()
         merged: Any = {}
         for layer in layers:
-            merged = _merge(merged, layer.values[section])
+            merged = merge(merged, layer.values[section])
         try:
             return structure(merged, kind, section)
         except OmdError as error:
@@ -61,13 +90,13 @@ class Settings:
     def choose(self, section: str, key: str, value: Any) -> None:
         """Store a choice made by a command, leaving the user's own file as they wrote it."""
         own = self.layers[-1].values.get(section)
-        if isinstance(own, Mapping) and key in own and _merge(value, own[key]) != value:
+        if isinstance(own, Mapping) and key in own and merge(value, own[key]) != value:
             raise OmdError(f"{self._home.config} sets {section}.{key}. Change it there.")
         self._home.create()
         with file_lock(self._home.locks / "choices"):
-            choices = _merge(_read_layer(self._home.choices).values, {section: {key: value}})
+            choices = merge(_read_layer(self._home.choices).values, {section: {key: value}})
             write_atomically(self._home.choices, json.dumps(choices, indent=2) + "\n", mode=0o600)
-        self.layers, self._built = self._read(), {}
+        self.layers[-2], self._built = Layer(str(self._home.choices), choices), {}
 
 
 def _read_layer(path: Path) -> Layer:
@@ -81,7 +110,15 @@ def _read_layer(path: Path) -> Layer:
     return Layer(str(path), {str(name).lower(): section for name, section in values.items()})
 
 
-def _merge(below: Any, above: Any) -> Any:
+def leaves(values: Mapping[Any, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from (((str(key), *below), leaf) for below, leaf in leaves(value))
+        else:
+            yield (str(key),), value
+
+
+def merge(below: Any, above: Any) -> Any:
     if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
         return above
-    return {**below, **{key: _merge(below.get(key), value) for key, value in above.items()}}
+    return {**below, **{key: merge(below.get(key), value) for key, value in above.items()}}

@@ -1,5 +1,6 @@
 """Reading YAML that people write."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from ._errors import OmdError
 
 MAX_BYTES = 1 << 20
 MAX_NODES = 200_000
+Tags = Mapping[str, Callable[[str], object]]
 
 
 class _Loader(yaml.SafeLoader):
@@ -23,9 +25,18 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def parse_yaml(source: bytes | str, name: str) -> Any:
+def _loader(tags: Tags) -> type[_Loader]:
+    class Loader(_Loader):
+        pass
+
+    for tag in tags:
+        Loader.add_constructor(tag, lambda _loader, node: tags[node.tag](str(node.value)))
+    return Loader
+
+
+def parse_yaml(source: bytes | str, name: str, tags: Tags | None = None) -> Any:
     try:
-        data = yaml.load(source, _Loader)
+        data = yaml.load(source, _loader(tags) if tags else _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         position = f":{mark.line + 1}:{mark.column + 1}" if mark else ""
@@ -38,13 +49,16 @@ def parse_yaml(source: bytes | str, name: str) -> Any:
     return data
 
 
-def read_yaml(path: Path) -> Any:
-    """The data in a YAML file of up to 1 MiB. An error names the file, line and column."""
+def read_yaml(path: Path, tags: Tags | None = None) -> Any:
+    """The data in a YAML file of up to 1 MiB. An error names the file, line and column.
+
+    ``tags`` maps a tag such as ``!path`` to what makes a value of the tagged text.
+    """
     with open(path, "rb") as file:
         source = file.read(MAX_BYTES + 1)
     if len(source) > MAX_BYTES:
         raise OmdError(f"{path}: larger than 1 MiB")
-    return parse_yaml(source, str(path))
+    return parse_yaml(source, str(path), tags)
 
 
 def _refuse_alias_bomb(data: Any, name: str) -> None:

@@ -39,8 +39,8 @@ def write_profiles(app: App) -> str:
     # OMD's defaults go first, so that any other package can override them.
     found = app.named("omd_harness_patches", HarnessPatch).values()
     patches = sorted(found, key=lambda patch: not patch.name.startswith("dsh-"))
-    watched = [plugin.file for plugin in app.plugins if plugin.file]
-    watched += [str(file) for patch in patches for file in patch.files]
+    patches += [HarnessPatch(f"bundle {b.name}", b.content.harness) for b in app.settings.bundles]
+    watched = [str(file) for patch in patches for file in patch.files]
     watched += map(str, Path(__file__).parent.glob("*.py"))
     app.home.create()
     with file_lock(app.home.locks / "profiles"):
@@ -54,8 +54,8 @@ def write_profiles(app: App) -> str:
                 if not path.is_file() or path.read_bytes() != content:
                     write_atomically(path, content, sync=False)
             watched += map(str, files)
-        if not app.problems and all(plugin.status != "broken" for plugin in app.plugins):
-            _stamp.save(app.home, harness, watched)
+        if (sources := app.cacheable_sources()) is not None:
+            _stamp.save(app.home, harness, [*sources, *watched])
     return harness
 
 
@@ -65,6 +65,7 @@ def setup(app: App) -> str:
 
 
 def _generated(folder: Path, kind: str, patches: Sequence[HarnessPatch]) -> dict[Path, bytes]:
+    _refuse_repeated_ids(patches)
     bundle = folder / "node_modules" / BUNDLE
     rows = [dict(row) for patch in patches for row in patch.rows]
     about = {"name": BUNDLE, "version": "0.0.0", "private": True, "type": "module"}
@@ -79,6 +80,16 @@ def _generated(folder: Path, kind: str, patches: Sequence[HarnessPatch]) -> dict
             raise OmdError(f"Two harness files share a name: {sources[source.name]} and {source}")
         files[bundle / source.name] = source.read_bytes()
     return files
+
+
+def _refuse_repeated_ids(patches: Sequence[HarnessPatch]) -> None:
+    """The harness would die at boot, without saying who inserted the row."""
+    owners: dict[str, str] = {}
+    for patch in patches:
+        for entry in (entry for row in patch.rows for entry in row.get("insert", ())):
+            if "id" in entry and owners.setdefault(entry["id"], patch.name) != patch.name:
+                both = f"{owners[entry['id']]} and {patch.name}"
+                raise OmdError(f"{both} both insert the harness row {entry['id']!r}.")
 
 
 def _manifest(folder: Path, kind: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import attrs
 
 from .._errors import OmdError
 from .._loader import CORE, installed_plugins
+from .._scaffold import install_hint, scaffold
 from .._settings import Settings
 from .context import Cli
 
@@ -17,9 +18,13 @@ def configure(parser: ArgumentParser) -> None:
     listing.add_argument("--json", action="store_true", help="print JSON")
     actions.add_parser("enable", help="load a plugin again").add_argument("name")
     actions.add_parser("disable", help="stop loading a plugin").add_argument("name")
+    actions.add_parser("new", help="make a plugin package in a new folder").add_argument("name")
 
 
 def run(args: Namespace, cli: Cli) -> None:
+    if args.action == "new":
+        print(install_hint(scaffold("plugin", args.name)))
+        return
     if args.action in ("enable", "disable"):
         # No App here: the plugin being disabled may hang or kill whoever imports it.
         name = _plugin_named(args.name)

@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,8 @@ from .._home import installation_stamp
 from .._lazy import lazy
 from .context import Cli
 
-_PLUGINS_COMMAND = {"target": "omd_core._cli.plugins", "passthrough": False, "summary": None}
+# These find and repair what keeps the plugins from loading, so they cannot wait for that.
+_REPAIR_COMMANDS = ("plugins", "bundle", "doctor")
 
 
 def run(argv: Sequence[str]) -> int:
@@ -47,9 +48,10 @@ def _dispatch(argv: list[str], cli: Cli) -> int | None:
 
         print(f"omd {version('omd-core')}")
         return 0
-    if first == "plugins":  # Must work when loading the plugins does not.
-        return _run(cli, first, argv[1:], _PLUGINS_COMMAND)
-    commands = _commands(cli)
+    if first in _REPAIR_COMMANDS:
+        entry = {"target": f"omd_core._cli.{first}", "passthrough": False, "summary": None}
+        return _run(cli, first, argv[1:], entry)
+    commands = installed_commands(cli)
     if first == "help" and argv[1:]:
         return _dispatch([argv[1], "--help"], cli)
     default = next((name for name, entry in commands.items() if entry["default"]), None)
@@ -68,26 +70,27 @@ def _dispatch(argv: list[str], cli: Cli) -> int | None:
 
 
 def _run(cli: Cli, name: str, rest: list[str], entry: dict[str, Any]) -> int | None:
-    module = _loader(cli, name, entry["target"])()
-    if entry["passthrough"]:
-        args = argparse.Namespace(rest=rest)
-    else:
-        parser = argparse.ArgumentParser(prog=f"omd {name}", description=entry["summary"])
-        module.configure(parser)
-        args = parser.parse_args(rest)
-    status: int | None = module.run(args, cli)
+    raw = argparse.Namespace(rest=rest)
+    args = raw if entry["passthrough"] else parser_of(cli, name, entry).parse_args(rest)
+    status: int | None = _module(cli, name, entry["target"]).run(args, cli)
     return status
 
 
-def _loader(cli: Cli, name: str, target: str) -> Callable[[], Any]:
+def parser_of(cli: Cli, name: str, entry: dict[str, Any]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"omd {name}", description=entry["summary"])
+    _module(cli, name, entry["target"]).configure(parser)
+    return parser
+
+
+def _module(cli: Cli, name: str, target: str) -> Any:
     if target:
-        return lazy(target)
+        return lazy(target)()
     from .._records import CliCommand
 
-    return cli.app.named("omd_cli", CliCommand)[name].load
+    return cli.app.named("omd_cli", CliCommand)[name].load()
 
 
-def _commands(cli: Cli) -> dict[str, dict[str, Any]]:
+def installed_commands(cli: Cli) -> dict[str, dict[str, Any]]:
     cache = cli.home.cache / "commands.json"
     with suppress(OSError, ValueError, KeyError):
         saved = json.loads(cache.read_bytes())
@@ -105,9 +108,8 @@ def _commands(cli: Cli) -> dict[str, dict[str, Any]]:
         }
         for name, command in cli.app.named("omd_cli", CliCommand).items()
     }
-    files = [plugin.file for plugin in cli.app.plugins if plugin.file]
-    saved = {"stamp": installation_stamp(cli.home, files), "files": files, "commands": commands}
-    if not cli.app.problems and all(plugin.status != "broken" for plugin in cli.app.plugins):
+    if (files := cli.app.cacheable_sources()) is not None:
+        saved = {"stamp": installation_stamp(cli.home, files), "files": files, "commands": commands}
         with suppress(OSError):
             cli.home.create()
             write_atomically(cache, json.dumps(saved), sync=False)

@@ -8,6 +8,7 @@ const HEADERS = {
 const STYLE = `<style>
 [data-approval-scroll]>div:first-child{white-space:pre-wrap}
 [data-question-scroll]>div:first-child:not([role]){margin:10px 24px 8px}
+:has(>[data-question-scroll] pre){max-height:78vh!important}
 </style>`
 
 export function servePages(ctx, omd, { pages, workspace }) {

@@ -1,0 +1,1 @@
+summary: Every installed plugin, with its own defaults
