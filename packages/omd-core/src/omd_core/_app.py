@@ -88,7 +88,7 @@ class App:
         return Trust(self)
 
     def cacheable_sources(self) -> list[str] | None:
-        """The files whose change outdates what the hooks said; ``None`` while anything is broken."""
+        """Files whose change outdates what the hooks said; ``None`` while anything is broken."""
         if self.problems or any(plugin.status == "broken" for plugin in self.plugins):
             return None
         bundles = [str(bundle.path) for bundle in self.settings.bundles]
