@@ -1,0 +1,1 @@
+"""Reads other agents' instructions, skills, commands, hooks and MCP definitions in place."""

@@ -1,0 +1,1 @@
+"""One adapter for each agent. They use only ``omd_interop.adapter``."""

@@ -1,0 +1,60 @@
+"""What ``omd doctor`` says about other agents' files."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from omd_core import Finding, Session
+from omd_core.contracts.mcp import McpServer
+
+from ._library import KINDS, Found, Library, distinct
+
+
+def check(session: Session) -> Iterator[Finding]:
+    app, workspace = session.app, session.workspace
+    library = app.shared(Library)
+    sources: dict[str, Counter[str]] = {}
+    findings: list[Finding] = []
+    for kind in KINDS:
+        shelves = library.shelves(workspace, kind)
+        for scan, _ in shelves:
+            findings += [Finding("note", text, "Correct that file.") for text in scan.errors]
+            findings += [Finding("note", text) for text in scan.notes]
+        for found in distinct(shelves, kind):
+            level = f"{found.agent} ({'project' if found.in_project else 'user'})"
+            label = "MCP servers" if kind == "servers" else kind
+            sources.setdefault(level, Counter())[label] += len(found.item) if kind == "hooks" else 1
+            if kind == "servers":
+                findings += _server_findings(session, found)
+            elif kind == "rules" and found.in_project and not found.item.always:
+                if not app.trust.is_trusted(workspace):
+                    text = f"The rule {found.source} waits until this repository is trusted"
+                    findings.append(Finding("note", text, "Run `omd trust add`."))
+    known = {
+        f"{agent}{kind}" for agent in library.adapters for kind in ("", *(f".{k}" for k in KINDS))
+    }
+    for name in sorted(set(library.settings.ignore) - known):
+        remedy = f"Use one of {', '.join(library.adapters)}, alone or with .{', .'.join(KINDS)}."
+        findings.append(Finding("note", f"interop.ignore: nothing is called {name!r}", remedy))
+    for level, counts in sorted(sources.items()):
+        yield Finding("ok", f"{level}: {', '.join(f'{k} {n}' for k, n in counts.items())}")
+    if not sources:
+        yield Finding("ok", f"Nothing found for {', '.join(library.adapters)}")
+    yield from dict.fromkeys(findings)
+
+
+def _server_findings(session: Session, found: Found) -> Iterator[Finding]:
+    server: McpServer = found.item.server
+    subject, needed = f"The MCP server {server.name} ({found.source})", set()
+
+    def record(name: str, default: str | None) -> str:
+        needed.update([name] if default is None else [])
+        return ""
+
+    words = (server.command, server.url, *server.args, *server.env.values())
+    for text in (*words, *server.headers.values()):
+        server.expand(text, record)
+    if unset := sorted({*needed, server.bearer_token_env} - {"", *session.app.environ}):
+        remedy = "Export them before starting omd."
+        yield Finding("note", f"{subject} needs unset variables: {', '.join(unset)}", remedy)
+    if server.problem:
+        yield Finding("note", f"{subject}: {server.problem}")

@@ -1,0 +1,1 @@
+"""Reading, pinning and running other agents' command hooks."""

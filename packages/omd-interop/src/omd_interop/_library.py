@@ -1,0 +1,171 @@
+"""Runs the adapters, keeps what they found until a file changes, and applies trust."""
+
+from collections.abc import Iterable, Iterator
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+
+from omd_core import App, Definition, Session, Workspace, redact
+
+from . import _pins
+from ._rules import harness_instructions
+from ._scan import Scan, project_folders
+from ._settings import Settings
+
+KINDS = ("rules", "skills", "commands", "servers", "hooks")
+_HARNESS = "dsh"
+
+
+class Found(NamedTuple):
+    """An adapter's record. One that lives in the project has a ``definition`` to approve."""
+
+    agent: str
+    item: Any
+    source: str
+    in_project: bool
+    definition: Definition | None
+
+
+class Shelf(NamedTuple):
+    """Everything of one kind at one level."""
+
+    scan: Scan
+    found: list[Found]
+
+
+class Library:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self.settings = app.settings.get("interop", Settings)
+        self.adapters: dict[str, Any] = {}
+        self._shelves: dict[tuple[Workspace, str, Path | None], Shelf] = {}
+        for entry in sorted(entry_points(group="omd.interop.adapters"), key=lambda e: e.name):
+            try:
+                self.adapters[entry.name] = entry.load()
+            except Exception as error:
+                app.report(f"the adapter {entry.name}", error)
+
+    def shelf(self, workspace: Workspace, kind: str, folder: Path | None) -> Shelf:
+        """One project folder, or with ``None`` the user's level."""
+        shelf = self._shelves.get((workspace, kind, folder))
+        if shelf is None or not shelf.scan.is_current():
+            scan = Scan(self._app, workspace, folder)
+            shelf = self._shelves[workspace, kind, folder] = Shelf(scan, self._read(scan, kind))
+        return shelf
+
+    def shelves(self, workspace: Workspace, kind: str) -> list[Shelf]:
+        """From the launch folder up to the project's root, and then the user's level."""
+        folders = reversed(project_folders(workspace.root, workspace.folder))
+        return [self.shelf(workspace, kind, folder) for folder in (*folders, None)]
+
+    def definitions(self, workspace: Workspace) -> list[Definition]:
+        definitions: dict[tuple[str, str], Definition] = {}
+        for kind in KINDS:
+            shelves = self.shelves(workspace, kind)
+            links = [link for shelf in shelves for link in shelf.scan.links]
+            for definition in (*links, *(found.definition for found in distinct(shelves, kind))):
+                if definition:
+                    definitions.setdefault((definition.kind, definition.name), definition)
+        return list(definitions.values())
+
+    def _read(self, scan: Scan, kind: str) -> list[Found]:
+        readers = {_HARNESS: harness_instructions} if kind == "rules" else {}
+        for agent, adapter in self.adapters.items():
+            if hasattr(adapter, kind) and self.settings.reads(agent, kind):
+                readers[agent] = getattr(adapter, kind)
+        found: list[Found] = []
+        for agent, read in readers.items():
+            try:
+                items = list(read(scan))
+                if kind == "hooks":
+                    found += _hooks(scan, agent, items)
+                else:
+                    found += [_found(scan, kind, agent, item) for item in items]
+            except Exception as error:
+                scan.error(scan.folder, f"the {agent} adapter failed on its {kind}: {error!r}")
+        return found
+
+
+def _source(scan: Scan, agent: str, path: Path) -> str:
+    if path.is_relative_to(scan.workspace.root):
+        return f"{agent}: {scan.relative(path)}"
+    in_home = path.is_relative_to(scan.home)
+    return f"{agent}: {f'~/{path.relative_to(scan.home)}' if in_home else path}"
+
+
+def _found(scan: Scan, kind: str, agent: str, item: Any) -> Found:
+    source, in_project = _source(scan, agent, item.path), scan.in_project(item.path)
+    definition = None
+    if kind == "skills":
+        item = attrs.evolve(item, source=source)
+        definition = item.definition(scan.workspace.root) if in_project else None
+    elif kind == "commands" and in_project:
+        definition = _pins.command_definition(scan, item)
+    elif kind == "servers":
+        definition = _pins.server_definition(scan, item)
+        pinned = definition.digest if definition.files else ""
+        scope = "project" if in_project else "user"
+        item = item.but(source=source, dialect=agent, scope=scope, pinned=pinned)
+    return Found(agent, item, source, in_project, definition if in_project else None)
+
+
+def _hooks(scan: Scan, agent: str, hooks: list[Any]) -> Iterator[Found]:
+    """One record for each file, whose item is the list of its hooks."""
+    for path in dict.fromkeys(hook.path for hook in hooks):
+        if not scan.user and scan.folder != scan.workspace.root:
+            scan.note(path, "only the hooks at the repository's root run")
+            continue
+        own, in_project = [hook for hook in hooks if hook.path == path], scan.in_project(path)
+        definition = _pins.hooks_definition(scan, agent, own) if in_project else None
+        yield Found(agent, own, _source(scan, agent, path), in_project, definition)
+
+
+def distinct(shelves: Iterable[Shelf], kind: str) -> list[Found]:
+    """What the shelves hold. Agents share skills through links and copies: each counts once."""
+    everything = [found for shelf in shelves for found in shelf.found]
+    if kind != "skills":
+        return everything
+    skills: dict[tuple[str, str], Found] = {}
+    for found in sorted(everything, key=lambda found: found.in_project):
+        skills.setdefault((found.item.path.parent.name, found.item.digest), found)
+    return list(skills.values())
+
+
+def _told(_session: Session) -> set[str]:
+    return set()
+
+
+def tell_once(session: Session, text: str) -> None:
+    told = session.root.shared(_told)
+    if text not in told:
+        told.add(text)
+        session.root.notify(redact(text))
+
+
+def tell_waiting(session: Session) -> None:
+    tell_once(session, "Some of this project's agent files wait for review: /omd-trust")
+
+
+def tell_problems(session: Session, shelves: Iterable[Shelf]) -> None:
+    for scan, _ in shelves:
+        if scan.errors:
+            more = f" (`omd doctor` lists {len(scan.errors) - 1} more)" * (len(scan.errors) > 1)
+            tell_once(session, f"{next(iter(scan.errors))}{more}")
+        if not all(scan.links.values()):
+            tell_waiting(session)
+
+
+def usable(session: Session, kind: str) -> list[Found]:
+    """The user's own records, and the project's approved ones."""
+    app, workspace = session.app, session.workspace
+    shelves = app.shared(Library).shelves(workspace, kind)
+    tell_problems(session, shelves)
+    present = distinct(shelves, kind)
+    allowed = [
+        f for f in present if not f.definition or app.trust.approved(workspace, f.definition)
+    ]
+    if len(allowed) < len(present):
+        tell_waiting(session)
+    return allowed

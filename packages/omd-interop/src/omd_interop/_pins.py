@@ -1,0 +1,90 @@
+"""What trust pins for each kind of project definition."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from omd_core import Definition, canonical_json, digest, redact, redact_argv, redact_data
+
+from ._hooks.dialect import Hook
+from ._scan import Scan
+from ._scripts import named_paths, read_scripts
+from ._servers import Server
+from ._templates import Template
+
+_SHELL_SYNTAX = re.compile(r"[$`;|&<>()\s]")
+
+
+def _scripts(scan: Scan, commands: Iterable[tuple[str, Path]]) -> dict[str, bytes]:
+    paths = named_paths(commands, scan.workspace.root)
+    return read_scripts([path for path in paths if scan.watch(path)], scan.workspace.root)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str) + "\n"
+
+
+def command_definition(scan: Scan, template: Template) -> Definition:
+    parts = template.syntax.split(template.body)
+    files = _scripts(scan, [(text, template.project) for kind, text in parts if kind == "shell"])
+    text = f"{template.summary}\n\n{template.body}\n"
+    fields = digest(json.dumps(dict(template.fields), default=str, skipkeys=True))
+    return Definition("command", scan.relative(template.path), text, files, fields)
+
+
+def server_definition(scan: Scan, found: Server) -> Definition:
+    server = found.server
+
+    def unexpanded(text: str) -> str:
+        return server.expand(text, lambda name, _: f"${{{name}}}")
+
+    command = shlex.join(unexpanded(word) for word in (server.command, *server.args))
+    files = _scripts(scan, [(command, scan.locate(unexpanded(server.cwd), scan.project))])
+    shown = redact_data(found.entry) | ({"args": redact_argv(server.args)} if server.args else {})
+    name = f"{server.name} in {scan.relative(found.path)}"
+    return Definition("MCP server", name, _json(shown), files, digest(_json(found.entry)))
+
+
+def hooks_definition(scan: Scan, agent: str, hooks: Sequence[Hook]) -> Definition:
+    """One for all the hooks of a file. Its text is enough to run them after the file changes."""
+    root, records = scan.workspace.root, [_record(hook) for hook in hooks]
+    shown = [redact_data(record) | {"command": _masked(record["command"])} for record in records]
+    return Definition(
+        "hook",
+        scan.relative(hooks[0].path),
+        _json({"version": 1, "agent": agent, "hooks": shown}),
+        _scripts(scan, [(hook.command, root / hook.cwd) for hook in hooks]),
+        " ".join(digest(canonical_json(record)) for record in records),
+        sticky=True,
+    )
+
+
+def approved_hooks(
+    definition: Definition, root: Path, present: Iterable[Hook]
+) -> tuple[str, list[tuple[Hook, bool]]]:
+    """The agent and each hook of a definition, with whether it is whole.
+
+    A secret is never stored, so a hook that held one is whole only while it is still in its file.
+    """
+    stored = json.loads(definition.text)
+    known = {digest(canonical_json(_record(hook))): hook for hook in present}
+    hooks = []
+    for record, key in zip(stored["hooks"], definition.fingerprint.split(), strict=True):
+        whole = key in known or digest(canonical_json(record)) == key
+        hooks.append((known.get(key) or Hook(root / definition.name, **record), whole))
+    return stored["agent"], hooks
+
+
+def _record(hook: Hook) -> dict[str, Any]:
+    return {key: value for key, value in attrs.asdict(hook).items() if value and key != "path"}
+
+
+def _masked(command: str) -> str:
+    """Without its secrets, unless the mask would hide something that the shell acts on."""
+    masked = redact(command)
+    return masked if _SHELL_SYNTAX.findall(masked) == _SHELL_SYNTAX.findall(command) else command

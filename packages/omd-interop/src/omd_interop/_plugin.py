@@ -1,0 +1,95 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from omd_core import (
+    App,
+    BridgeMethod,
+    Check,
+    Command,
+    ContextSource,
+    Definition,
+    Guard,
+    HarnessPatch,
+    Observer,
+    Session,
+    SettingsSection,
+    Skill,
+    Workspace,
+    hookimpl,
+    lazy,
+)
+
+if TYPE_CHECKING:
+    from omd_core.contracts.mcp import McpServer
+
+
+@hookimpl
+def omd_skills(session: Session) -> Iterable[Skill]:
+    from ._library import usable
+
+    return [found.item for found in usable(session, "skills")]
+
+
+@hookimpl
+def omd_commands(session: Session) -> Iterable[Command]:
+    from ._commands import commands
+
+    return commands(session)
+
+
+@hookimpl
+def omd_mcp_servers(session: Session) -> Iterable["McpServer"]:
+    from ._library import usable
+
+    return [found.item.server for found in usable(session, "servers")]
+
+
+@hookimpl
+def omd_definitions(app: App, workspace: Workspace) -> Iterable[Definition]:
+    from ._library import Library
+
+    return app.shared(Library).definitions(workspace)
+
+
+@hookimpl
+def omd_guards() -> Iterator[Guard]:
+    yield Guard("imported-hooks", lazy("omd_interop._hooks.moments:judge"))
+
+
+@hookimpl
+def omd_context() -> Iterator[ContextSource]:
+    # Hooks come first: one that refuses a prompt must do so before rules count as sent.
+    yield ContextSource("imported-hooks", lazy("omd_interop._hooks.moments:supply"))
+    yield ContextSource("imported-rules", lazy("omd_interop._context:supply"))
+
+
+@hookimpl
+def omd_observers() -> Iterator[Observer]:
+    shared = ("tool.result", "compaction.summary")
+    events = (*shared, "assistant.message", "approval.asked", "turn.stopping", "session.end")
+    yield Observer("imported-hooks", events, lazy("omd_interop._hooks.moments:observe"))
+    yield Observer("imported-rules", shared, lazy("omd_interop._context:observe"))
+
+
+@hookimpl
+def omd_harness_patches() -> Iterator[HarnessPatch]:
+    row = {"insert": [{"id": "omd-interop-links", "name": "./interop-links.mjs"}]}
+    yield HarnessPatch("interop", (row,), (Path(__file__).with_name("interop-links.mjs"),))
+
+
+@hookimpl
+def omd_bridge_methods() -> Iterator[BridgeMethod]:
+    yield BridgeMethod("interop.may_follow", lazy("omd_interop._context:may_follow"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("interop", lazy("omd_interop._settings:Settings"))
+
+
+@hookimpl
+def omd_checks() -> Iterator[Check]:
+    yield Check("other agents", lazy("omd_interop._doctor:check"))

@@ -1,0 +1,61 @@
+"""Folders of skills."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from omd_core import OmdError, Skill, inside, read_skill
+
+from ._scan import Scan
+
+MAX_DEPTH = 4
+# Below the harness's own skill folders, above bundled skills.
+PROJECT_RANK, USER_RANK = 550, 560
+
+
+def skill_files(scan: Scan, folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
+    """Each ``SKILL.md`` below a folder. A skill's own folder is not searched for more."""
+    for child in scan.children(folder):
+        entries = scan.children(child) if child.name != "node_modules" else []
+        if file := next((entry for entry in entries if entry.name.lower() == "skill.md"), None):
+            yield file
+        elif entries and depth > 1:
+            yield from skill_files(scan, child, depth - 1)
+
+
+def read_skills(scan: Scan, folder: Path, *, named_by_folder: bool = False) -> Iterator[Skill]:
+    for path in skill_files(scan, folder):
+        if _is_native(scan, path):
+            continue
+        root, within = scan.workspace.root, None
+        if scan.in_project(path):
+            within = root if inside(path.parent, root) else path.parent
+        scan.watch(path)
+        try:
+            skill = read_skill(path, "", USER_RANK if scan.user else PROJECT_RANK, within=within)
+        except OmdError as error:
+            scan.errors[str(error)] = None
+            continue
+        except OSError as error:
+            scan.error(path, str(error))
+            continue
+        for name in skill.files:
+            scan.watch(path.parent / name)
+            scan.watch((path.parent / name).parent)
+        yield attrs.evolve(skill, name=path.parent.name) if named_by_folder else skill
+
+
+def _is_native(scan: Scan, path: Path) -> bool:
+    """Whether this is a link to a skill that loads from the harness's own folders anyway."""
+    folders = [
+        scan.workspace.root / ".dsh",
+        scan.workspace.root / ".agents",
+        scan.app.home.root,
+        scan.user_config(".agents", "DSH_AGENTS_HOME"),
+    ]
+    real = path.parent.resolve()
+    return any(
+        scan.watch(twin := folder / "skills" / real.name) and twin.resolve() == real
+        for folder in folders
+    )
