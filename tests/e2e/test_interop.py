@@ -31,7 +31,7 @@ def test_a_command_a_hook_and_a_scoped_rule_work_only_once_trusted(machine, mode
     untrusted = machine.headless("/greet Ada")
 
     assert not any(mark in model.requests[-1].text for mark in marks)
-    assert "wait" in untrusted.err
+    assert "Waiting for your review" in untrusted.err
     (machine.workspace / "made").unlink()
 
     machine.run("trust", "add", "--yes")
@@ -72,6 +72,6 @@ def test_the_harness_follows_a_link_out_of_the_project_only_after_review(machine
     machine.headless()
     assert [model.requests[-1].text.count(mark) for mark in marks] == [0, 1, 1]
 
-    assert str(private) in machine.run("trust", "add", "--yes").out
+    assert str(private) in machine.run("trust", "add", "--yes").err
     machine.headless()
     assert [model.requests[-1].text.count(mark) for mark in marks] == [1, 1, 1]

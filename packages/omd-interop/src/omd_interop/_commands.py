@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from omd_core import Command, OmdError, Prompt, Session, fenced, inside, redact
+from omd_core import Command, OmdError, Prompt, Refusal, Session, Step, fenced, inside, redact
 
 from ._library import usable
 from ._rules import mentions
@@ -30,10 +30,34 @@ def _runner(name: str) -> Callable[[Session, str], Prompt]:
         # Looked up again, because the file may have changed since it was listed.
         for found in usable(session, "commands"):
             if found.item.name == name:
-                return Prompt(_Expansion(session, found.item, typed.strip()).render())
+                text = _Expansion(session, found.item, typed.strip()).render()
+                session.shared(_expanded).add(text)
+                return Prompt(text)
         raise OmdError(f"/{name} was removed, or changed and waits for review (/omd-trust).")
 
     return run
+
+
+def _expanded(_session: Session) -> set[str]:
+    return set()
+
+
+def supply(session: Session, step: Step) -> str | None:
+    """Expands a command that arrives as a message, as in ``omd headless "/review 12"``."""
+    texts = []
+    for prompt in step.prompts:
+        typed = re.fullmatch(r"/(\S+)(.*)", prompt, re.DOTALL)
+        if typed is None or prompt in session.shared(_expanded):
+            continue
+        for command in commands(session):
+            if typed[1] in (command.name, re.sub(r"\W+", "-", command.name.lower())):
+                try:
+                    text = _runner(command.name)(session, typed[2]).text
+                except OmdError as error:
+                    raise Refusal(f"/{command.name}: {error}") from None
+                texts.append(f"The user's command /{typed[1]} stands for this request:\n\n{text}")
+                break
+    return "\n\n".join(texts)
 
 
 class _Expansion:

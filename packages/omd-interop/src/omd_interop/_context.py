@@ -7,7 +7,7 @@ from typing import Any
 
 from omd_core import App, Session, SessionEvent, Step, digest
 
-from ._library import Found, Library, tell_problems, tell_waiting
+from ._library import Found, Library, tell_once, tell_problems
 from ._rules import Rule, mentions
 from ._scan import Scan, project_folders
 
@@ -73,7 +73,7 @@ class _Delivery:
             return True
         trusted = self.session.app.trust.is_trusted(self.session.workspace)
         if not trusted:
-            tell_waiting(self.session)
+            tell_once(self.session, "This project's scoped rules wait for trust. Use /omd-trust.")
         return trusted
 
     def _attaches(self, rule: Rule, files: list[Path]) -> bool:

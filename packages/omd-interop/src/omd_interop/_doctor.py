@@ -11,7 +11,7 @@ from ._library import KINDS, Found, Library, distinct
 
 def check(session: Session) -> Iterator[Finding]:
     app, workspace = session.app, session.workspace
-    library = app.shared(Library)
+    library, trusted = app.shared(Library), app.trust.is_trusted(workspace)
     sources: dict[str, Counter[str]] = {}
     findings: list[Finding] = []
     for kind in KINDS:
@@ -25,10 +25,9 @@ def check(session: Session) -> Iterator[Finding]:
             sources.setdefault(level, Counter())[label] += len(found.item) if kind == "hooks" else 1
             if kind == "servers":
                 findings += _server_findings(session, found)
-            elif kind == "rules" and found.in_project and not found.item.always:
-                if not app.trust.is_trusted(workspace):
-                    text = f"The rule {found.source} waits until this repository is trusted"
-                    findings.append(Finding("note", text, "Run `omd trust add`."))
+            elif kind == "rules" and found.in_project and not (found.item.always or trusted):
+                text = f"The rule {found.source} waits until this repository is trusted"
+                findings.append(Finding("note", text, "Run `omd trust add`."))
     known = {
         f"{agent}{kind}" for agent in library.adapters for kind in ("", *(f".{k}" for k in KINDS))
     }

@@ -144,17 +144,11 @@ def tell_once(session: Session, text: str) -> None:
         session.root.notify(redact(text))
 
 
-def tell_waiting(session: Session) -> None:
-    tell_once(session, "Some of this project's agent files wait for review: /omd-trust")
-
-
 def tell_problems(session: Session, shelves: Iterable[Shelf]) -> None:
     for scan, _ in shelves:
         if scan.errors:
             more = f" (`omd doctor` lists {len(scan.errors) - 1} more)" * (len(scan.errors) > 1)
             tell_once(session, f"{next(iter(scan.errors))}{more}")
-        if not all(scan.links.values()):
-            tell_waiting(session)
 
 
 def usable(session: Session, kind: str) -> list[Found]:
@@ -162,10 +156,8 @@ def usable(session: Session, kind: str) -> list[Found]:
     app, workspace = session.app, session.workspace
     shelves = app.shared(Library).shelves(workspace, kind)
     tell_problems(session, shelves)
-    present = distinct(shelves, kind)
-    allowed = [
-        f for f in present if not f.definition or app.trust.approved(workspace, f.definition)
+    return [
+        found
+        for found in distinct(shelves, kind)
+        if not found.definition or app.trust.approved(workspace, found.definition)
     ]
-    if len(allowed) < len(present):
-        tell_waiting(session)
-    return allowed

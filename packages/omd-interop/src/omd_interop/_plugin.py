@@ -63,6 +63,7 @@ def omd_guards() -> Iterator[Guard]:
 def omd_context() -> Iterator[ContextSource]:
     # Hooks come first: one that refuses a prompt must do so before rules count as sent.
     yield ContextSource("imported-hooks", lazy("omd_interop._hooks.moments:supply"))
+    yield ContextSource("imported-commands", lazy("omd_interop._commands:supply"))
     yield ContextSource("imported-rules", lazy("omd_interop._context:supply"))
 
 

@@ -106,8 +106,13 @@ class Scan:
 
     def may_follow(self, path: Path, named_by: Path | None = None) -> bool:
         """False while the project points outside itself here and nobody has agreed to that."""
-        source = path if path.is_relative_to(self.workspace.root) else named_by
-        if source is None or not self.in_project(source) or inside(path, self.workspace.root):
+        root, source = self.workspace.root, named_by
+        if inside(path, root):
+            return True
+        if path.is_relative_to(root):
+            # Agreeing to a link to a folder covers what is in it.
+            source = path = next(p for p in project_folders(root, path) if not inside(p, root))
+        if source is None or not self.in_project(source):
             return True
         target = os.path.realpath(path)
         name = f"{self.relative(source)} -> {target}"

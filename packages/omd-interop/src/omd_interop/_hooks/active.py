@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from omd_core import Session
 
-from .._library import Library, distinct, tell_problems, tell_waiting
+from .._library import Library, distinct, tell_problems
 from .._pins import approved_hooks
 from .dialect import Hook, HookDialect, Moment, Occasion
 
@@ -61,11 +61,8 @@ def in_force(session: Session) -> dict[Moment, list[Active]]:
     for found in files:
         if not found.definition:
             active += [Active(hook, library.adapters[found.agent].HOOKS) for hook in found.item]
-    present = {found.definition.name: found.definition for found in files if found.definition}
-    approved = app.trust.in_force(workspace, "hook", present.values())
-    if {each.digest for each in approved} != {each.digest for each in present.values()}:
-        tell_waiting(session)
-    for definition in approved:
+    present = [found.definition for found in files if found.definition]
+    for definition in app.trust.in_force(workspace, "hook", present):
         current = (hook for found in files for hook in found.item)
         agent, hooks = approved_hooks(definition, workspace.root, current)
         if agent in library.adapters and library.settings.reads(agent, "hooks"):

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from omd_core import Refusal, Session, SessionEvent, Step, ToolRequest, Verdict
 
@@ -45,7 +45,7 @@ class _Hooks:
 
     def fire(self, occasion: Occasion) -> list["Reply"]:
         """Run the occasion's hooks side by side. A command that two files list runs once."""
-        matching = {}
+        matching: dict[object, tuple[Active, dict[str, Any]]] = {}
         for active in self.at(occasion.moment):
             if (stdin := active.stdin(occasion)) is not None:
                 hook = active.hook

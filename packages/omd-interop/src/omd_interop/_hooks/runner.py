@@ -67,7 +67,8 @@ def _execute(active: Active, session: Session, stdin: str) -> Finished:
     for key, value in hook.env.items():
         env[key] = re.sub(r"\$\{?(\w+)\}?", lambda match: known.get(match[1], ""), value)
     run = partial(run_shell, session, cwd=cwd, env=env, seconds=hook.seconds, stdin=stdin)
-    present, approved = read_scripts(named_paths([(command, cwd)], root), root), active.scripts
+    approved, named = active.scripts, named_paths([(command, cwd)], root)
+    present = read_scripts({*named, *(root / name for name in approved or ())}, root)
     if approved is None:
         # The user's own hook runs as they do, unless it starts a script that the agent can edit.
         always = session.app.shared(Library).settings.confine_user_hooks
