@@ -15,7 +15,8 @@ from typing import Literal
 Verdict = Literal["helps", "harms", "no-effect", "regressed", "no-regression", "inconclusive"]
 
 ERROR_RATE = 0.05
-_SHARES = [(step + 0.5) / 20 for step in range(20)]
+# Smaller shares pay off only on effects that no affordable run could find.
+_SHARES = [(step + 0.5) / 20 for step in range(4, 20)]
 _LOG_GOAL = math.log(len(_SHARES) / ERROR_RATE)
 
 

@@ -57,7 +57,8 @@ class Runtime:
             read=["/", *read, *omd_sandbox.python_paths()],
             write=[folder],
             hide=[*base.hide, app.home.root, *hide],
-            protect=(),
+            # Landlock would share the machine's own; under bubblewrap it is private.
+            protect=[] if inner else ["/dev/shm"],
             temp=True,
         )
         self._log, self._spent = folder / "harness.log", False

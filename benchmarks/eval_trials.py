@@ -1,0 +1,89 @@
+"""Trials per minute of `omd eval run` against one `omd headless` process per trial.
+
+The model is scripted and answers at once. Both sides make a repository for each trial, take the
+same two steps and check the same file. Every start-up is counted. `--recording` measures instead
+what recording a turn's starting state costs a headless turn.
+"""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from omd_testing import Machine, ScriptedModel, script
+
+WORK = ("bash", {"command": "echo 42 > answer.txt", "description": "Answer"})
+TASK = "prompt: Write the answer.\nassertions: [file_matches: {path: answer.txt, pattern: '42'}]\n"
+
+
+def with_eval(machine: Machine, trials: int, concurrency: int, round_number: int) -> float:
+    # A new suite each time, or the stored trials would be reused.
+    machine.write("suite/answer/task.yml", f"{TASK}fixture: {{notes.txt: '{round_number}'}}\n")
+    options = ("--trials", str(trials), "--concurrency", str(concurrency))
+    started = time.perf_counter()
+    result = machine.run("eval", "run", "--suite", "suite", "--yes", "--json", *options).json
+    assert result["arms"][0]["passed"] == trials
+    return time.perf_counter() - started
+
+
+def with_processes(machine: Machine, trials: int, concurrency: int) -> float:
+    def trial(_: int) -> None:
+        with tempfile.TemporaryDirectory(dir=machine.folder) as folder:
+            subprocess.run(["git", "init", "-q", folder], check=True, env=machine.env)
+            machine.run("headless", "Write the answer.", cwd=Path(folder))
+            assert "42" in Path(folder, "answer.txt").read_text()
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(concurrency) as pool:
+        list(pool.map(trial, range(trials)))
+    return time.perf_counter() - started
+
+
+def recording_cost(folder: Path, model: ScriptedModel, rounds: int) -> None:
+    machines = {on: Machine(folder / str(on), model) for on in (True, False)}
+    for on, machine in machines.items():
+        machine.configure(eval={"record_turns": on})
+        machine.headless()
+    for title, steps in (("A trivial turn", ()), ("A turn that changes a file", (WORK,))):
+        model.play(*steps)
+        seconds = {True: [], False: []}
+        for number in range(rounds):
+            for on in (number % 2 == 0, number % 2 == 1):
+                (machines[on].workspace / "answer.txt").unlink(missing_ok=True)
+                started = time.perf_counter()
+                machines[on].headless()
+                seconds[on].append(time.perf_counter() - started)
+        costs = [1000 * (on - off) for on, off in zip(seconds[True], seconds[False], strict=True)]
+        low, median, high = statistics.quantiles(costs)
+        base = 1000 * statistics.median(seconds[False])
+        print(f"{title}: {median:+.0f} ms (quartiles {low:+.0f}, {high:+.0f}) on {base:.0f} ms")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--concurrency", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--recording", action="store_true")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel(script(WORK)) as model:
+        if args.recording:
+            recording_cost(Path(folder), model, max(args.rounds, 10))
+            return
+        machine = Machine(Path(folder), model)
+        machine.configure(eval={"record_turns": False})
+        machine.headless()
+        for number in range(args.rounds):
+            ours = with_eval(machine, args.trials, args.concurrency, number)
+            theirs = with_processes(machine, args.trials, args.concurrency)
+            print(
+                f"omd eval: {60 * args.trials / ours:.0f} trials a minute; a process each: "
+                f"{60 * args.trials / theirs:.0f}; ratio {theirs / ours:.1f}"
+            )
+
+
+if __name__ == "__main__":
+    main()
