@@ -7,6 +7,7 @@ a loopback server. Needs ../shared/data/articles.tar.xz and Debian's python3-doc
 """
 
 import argparse
+import gzip
 import json
 import os
 import re
@@ -16,6 +17,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -25,6 +27,7 @@ import lxml.html
 from markdown_it import MarkdownIt
 
 from omd_core import TerminalHost
+from omd_core.contracts.fetch import FETCH
 from omd_testing import Machine
 
 ARTICLES = Path(__file__).resolve().parents[2] / "shared/data/articles.tar.xz"
@@ -69,6 +72,16 @@ class Peer:
 class Files(SimpleHTTPRequestHandler):
     def guess_type(self, path):
         return "text/html; charset=utf-8"
+
+    def do_GET(self):
+        if self.path not in ("/bomb", "/endless"):
+            return super().do_GET()
+        bomb, piece = self.path == "/bomb", b"x" * (1 << 20)
+        coding, piece = ("gzip", gzip.compress(piece)) if bomb else ("identity", piece)
+        with suppress(OSError):
+            self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Encoding: {coding}\r\n\r\n".encode())
+            while True:
+                self.wfile.write(piece)
 
     def log_message(self, *_):
         pass
@@ -154,6 +167,9 @@ def main(folder, options):
             score = f1((shown(text), body) for text, body in pairs)
             print(f"articles, {name}: F1 {score:.3f} ({f1(pairs):.3f} counting link targets),")
             print(f"    {speed(results, name)}")
+            if len(rows) < len(paths):
+                ours = zip(results["omd"], pairs, strict=False)
+                print(f"    OMD on those: F1 {f1((shown(a[0]), b[1]) for a, b in ours):.3f}")
 
         paths = sorted((folder / "manual").glob("*/*.html"))
         counts = [intact_blocks(path, omd(path)[0]) for path in paths]
@@ -167,9 +183,14 @@ def main(folder, options):
             print(f"manual sample, {name}: {kept} of {total} intact, {speed(results, name)}")
 
         section = "<h2>Part</h2><p>Some <a href='x'>words</a> to read.</p><pre>x = 1</pre>"
-        for repeats in (1_000, 10_000, 100_000):
+        for repeats in (500, 5_000, 50_000):
             path = machine.write(folder / "large.html", section * repeats)
             print(f"{path.stat().st_size / 1e6:.2f} MB of HTML: {omd(path)[1]:.2f} s")
+
+        for name in ("bomb", "endless"):
+            started = time.perf_counter()
+            body = app.service(FETCH).get(f"http://{host}/{name}").body
+            print(f"{name}: cut at {len(body) >> 20} MiB in {time.perf_counter() - started:.2f} s")
 
     for page in (next(folder.glob("html/*.html")), folder / "manual/library/json.html"):
         started = time.perf_counter()

@@ -7,6 +7,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from omd_testing.web import open_chat
+
 PAGE = (
     "<nav>Menu</nav><main><h1>Guide</h1><pre>run --fast</pre><a href='next'>Next</a>"
     + "".join(f"<p>Paragraph {number}.</p>" for number in range(2000))
@@ -82,3 +84,11 @@ def test_with_fetch_off_the_tool_is_gone_and_a_download_needs_approval(machine, 
     assert result.is_error
     assert "approval" in result.text
     assert site.requests == []
+
+
+def test_the_web_ui_reads_pages_the_same_way(machine, model, site, program):
+    read_everything(machine, model, site)
+    with open_chat(machine, program("chromium")) as chat:
+        chat.send("Read the guide.")
+        chat.see("All read.")
+    assert_everything_was_read(model, site)

@@ -81,6 +81,11 @@ def test_the_code_blocks_of_real_documentation_survive():
         assert blocks(markdown(html)) == wanted, path
 
 
+def test_a_signature_keeps_its_asterisks():
+    html = "<dl><dt class='sig py'>f(<em>*args</em>, <em>**kw</em>)<dd>Runs <code>x</code>.</dl>"
+    assert markdown(html).startswith("`f(*args, **kw)`")
+
+
 def test_an_index_of_links_is_not_mistaken_for_a_menu():
     links = "".join(f"<li><a href='c{n}'>Chapter {n}</a>" for n in range(50))
     text = markdown(f"<base href='/v2/'><p>Welcome to the guide.</p><ul>{links}</ul>")

@@ -15,10 +15,9 @@ _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
 _CONTROL_REFERENCE = re.compile(
     rb"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01])(?!\d)|x0*(?:1[\da-f]|[1-8bcef])(?![\da-f]));?", re.I
 )
-_LINE_NUMBERS = (
-    ".//td[contains(@class, 'lineno') or contains(@class, 'gutter')]"
-    " | .//pre//*[self::button or @class='linenos' or @class='lineno' or @class='ln']"
-)
+_NUMBER_COLUMNS = ".//td[contains(@class, 'lineno') or contains(@class, 'gutter')][.//pre]"
+_NOT_CODE = etree.XPath(".//*[self::button or @class='linenos' or @class='lineno' or @class='ln']")
+_WRAPPERS = etree.XPath("ancestor::*[position() < 3]")
 _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
 _FURNITURE = (
     ".//nav | .//dialog | .//*[self::header or self::footer or self::aside]"
@@ -97,8 +96,11 @@ def main_region(body: HtmlElement) -> HtmlElement:
 
 
 def to_markdown(element: HtmlElement) -> str:
-    for decoration in element.xpath(_LINE_NUMBERS):
-        decoration.drop_tree()
+    for column in element.xpath(_NUMBER_COLUMNS):
+        column.drop_tree()
+    # Sphinx sets signatures in italics, whose asterisks would run into those of *args.
+    for signature in element.xpath(".//dt[starts-with(@class, 'sig')]"):
+        _as_code(signature, signature.text_content().strip())
     for table in element.xpath(".//table[.//pre]"):  # A Markdown cell cannot hold a block.
         for part in table.xpath(". | * | tr/* | */tr | */tr/*"):
             part.tag = part.tag if part.tag in ("pre", "table") else "div"
@@ -114,16 +116,22 @@ def to_markdown(element: HtmlElement) -> str:
 
 def _flatten_code(block: HtmlElement) -> None:
     """Reduce a highlighted block to its text and language."""
-    holders = [*block.findall("code"), block, *block.xpath("ancestor::*[position() < 3]")]
+    holders = [*block.findall("code"), block, *_WRAPPERS(block)]
     language = _LANGUAGE.search(" ".join(holder.get("class", "") for holder in holders))
+    for decoration in _NOT_CODE(block):
+        decoration.drop_tree()
     for line_break in block.iter("br"):
         line_break.text = "\n"
     for line in block.iter("div"):
         if not (line.text_content().endswith("\n") or (line.tail or "").startswith("\n")):
             line.tail = f"\n{line.tail or ''}"
-    text = block.text_content()
-    block.clear(keep_tail=True)
-    code = etree.SubElement(block, "code")
-    code.text = text
+    code = _as_code(block, block.text_content())
     if language and language[1] not in ("default", "none"):
         code.set("class", f"language-{language[1]}")
+
+
+def _as_code(element: HtmlElement, text: str) -> HtmlElement:
+    element.clear(keep_tail=True)
+    code = etree.SubElement(element, "code")
+    code.text = text
+    return code

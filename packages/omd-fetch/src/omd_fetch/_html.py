@@ -23,6 +23,7 @@ _MANUAL_GENERATORS = re.compile(
     "makeinfo|texi2|antora|asciidoctor|gitbook|mintlify|docfx",
     re.IGNORECASE,
 )
+_LONGEST_ARTICLE = 200_000  # Characters. Longer pages are books or specifications.
 _LINK_TARGET = re.compile(r"\]\(<?http[^)\s]*\)")
 
 
@@ -36,7 +37,7 @@ def convert_html(source: bytes, url: str, *, whole: bool = False) -> tuple[str, 
         return to_markdown(body), ""
     region = main_region(deepcopy(body))
     text, kept = "", text_length(region)
-    if not _is_manual(page, region):
+    if kept < _LONGEST_ARTICLE and not _is_manual(page, region):
         article = _article(page)
         length = _length(article)
         if length >= kept * 0.6 or (length > 250 and page.xpath(_ARTICLE_MARKS)):
@@ -55,7 +56,7 @@ def _is_manual(page: HtmlElement, region: HtmlElement) -> bool:
     if page.xpath(_ARTICLE_MARKS):
         return False
     is_index = sum(map(text_length, region.iter("a"))) > 0.8 * text_length(region)
-    return is_index or bool(region.xpath(".//code | .//th"))
+    return is_index or bool(region.xpath("(.//code)[1] | (.//th)[1]"))
 
 
 def _article(page: HtmlElement) -> str:
