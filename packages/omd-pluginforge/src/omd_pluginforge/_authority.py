@@ -1,0 +1,87 @@
+"""Which revisions were approved, and who may call them. Every session imports this: keep it light.
+
+A key stands for one digest in one place. A session holds a key through its own approval, or
+through the user's "always".
+"""
+
+import json
+import time
+from typing import Any
+
+from omd_core import App, Ledger, Session, SessionEvent
+
+KIND = "plugin-forge"
+EVERYONE = "*"
+_TABLES = [
+    [
+        """CREATE TABLE forged_revisions (place TEXT, name TEXT, digest TEXT,
+           revision INT NOT NULL, at REAL NOT NULL, proposal TEXT NOT NULL, gap TEXT NOT NULL,
+           tools TEXT NOT NULL, PRIMARY KEY (place, name, digest))""",
+        "CREATE TABLE forged_keys (audience TEXT, key TEXT, PRIMARY KEY (audience, key))",
+    ]
+]
+
+
+def _ledger(app: App) -> Ledger:
+    app.ledger.migrate("omd-pluginforge", _TABLES)
+    return app.ledger
+
+
+def audience_of(session: Session) -> str:
+    """Each ``omd call`` is a session of its own, so those in one folder count as one."""
+    return session.root.id if session.host.keeps_sessions else f"in {session.workspace.folder}"
+
+
+def keys_of(session: Session) -> set[str]:
+    sql = "SELECT key FROM forged_keys WHERE audience IN (?, ?)"
+    own = _ledger(session.app).query(sql, (audience_of(session), EVERYONE))
+    always = (grant["digest"] for grant in session.app.decisions.grants() if grant["kind"] == KIND)
+    return {*(row[0] for row in own), *always}
+
+
+def holds_any(session: Session) -> bool:
+    return bool(keys_of(session))
+
+
+def give(app: App, audience: str, key: str) -> None:
+    _ledger(app).execute("INSERT OR IGNORE INTO forged_keys VALUES (?, ?)", (audience, key))
+
+
+def take_back(app: App, key: str) -> None:
+    _ledger(app).execute("DELETE FROM forged_keys WHERE key = ?", (key,))
+
+
+def revisions(app: App, place: str, name: str) -> dict[str, dict[str, Any]]:
+    """By digest, oldest first. Each was approved and has passed its examples."""
+    sql = "SELECT * FROM forged_revisions WHERE place = ? AND name = ? ORDER BY revision"
+    rows = _ledger(app).query(sql, (place, name))
+    return {row["digest"]: dict(row) | {"tools": json.loads(row["tools"])} for row in rows}
+
+
+def add_revision(
+    app: App, place: str, name: str, digest: str, tools: object, proposal: str = "", gap: str = ""
+) -> None:
+    with _ledger(app).transaction(sync=True):
+        number = len(revisions(app, place, name)) + 1
+        row = (place, name, digest, number, time.time(), proposal, gap, json.dumps(tools))
+        sql = "INSERT OR IGNORE INTO forged_revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        app.ledger.execute(sql, row)
+
+
+def has_mounted(_: Session) -> list[bool]:
+    return []
+
+
+def observe(session: Session, event: SessionEvent) -> None:
+    # An MCP client has no steps, so it catches up when it asks after its proposal.
+    if event.type == "session.start" or event.data["name"] == "proposal_control":
+        catch_up(session, event)
+
+
+def catch_up(session: Session, _: object) -> None:
+    """Pick up what was approved or withdrawn elsewhere, such as on a terminal."""
+    root = session.root
+    if root.host.keeps_sessions and (root.shared(has_mounted) or holds_any(root)):
+        from ._mounts import Mounts
+
+        root.shared(Mounts).sync()

@@ -1,0 +1,1 @@
+"""The curated catalog: reviewed plugins that run in-process, for one session."""

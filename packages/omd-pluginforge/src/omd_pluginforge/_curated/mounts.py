@@ -1,0 +1,125 @@
+"""Loading and unloading a curated plugin in one session."""
+
+import inspect
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+import attrs
+
+from omd_core import (
+    Job,
+    OmdError,
+    ProposalHandler,
+    Review,
+    Session,
+    Stale,
+    Tool,
+    canonical_json,
+    digest,
+    unstructure,
+)
+
+from .._settings import Entry
+from .catalog import check_pins, entries, entry_named
+
+
+def loaded(_: Session) -> dict[str, Entry]:
+    return {}
+
+
+def _key(entry: Entry) -> str:
+    return digest(canonical_json(unstructure(entry)))
+
+
+def _mount(session: Session, plugin_id: str, entry: Entry) -> None:
+    module = check_pins(session, plugin_id, entry)
+    if entry.kind == "harness":
+        session.host.request(session, "mount", key=plugin_id, module=module, config=entry.config)
+    else:
+        hook = import_module(module).omd_tools
+        tools = list(hook(session.app) if inspect.signature(hook).parameters else hook())
+        if sorted(tool.name for tool in tools) != sorted(entry.tools):
+            names = ", ".join(tool.name for tool in tools)
+            raise OmdError(f"The entry of {plugin_id} must list exactly its tools: {names}.")
+        session.tools.add(*(attrs.evolve(tool, offered=True) for tool in tools))
+    session.shared(loaded)[plugin_id] = entry
+
+
+def granted_tool(session: Session, name: str) -> Iterator[Tool]:
+    """Load, when one of its tools is asked for, a plugin that the user approved "always"."""
+    for plugin_id, entry in entries(session.app).items():
+        wanted = entry.kind == "python" and name in entry.tools
+        if wanted and session.app.decisions.granted("plugin-load", _key(entry)):
+            _mount(session.root, plugin_id, entry)
+            yield from (tool for tool in session.tools.all() if tool.name == name)
+
+
+class Load(ProposalHandler):
+    def review(self, job: Job) -> Review:
+        entry = entry_named(job.app, job.payload["id"])
+        effects = [
+            entry.summary,
+            f"Loads {entry.module} {entry.version} ({entry.integrity}) for this session.",
+            f"Adds the tools: {', '.join(entry.tools)}" if entry.tools else "",
+            f"Risk: {entry.risk}" if entry.risk else "",
+            f"Source: {entry.source}" if entry.source else "",
+        ]
+        warning = "It runs in-process, outside the sandbox, and can do whatever you can."
+        title = f"Load the curated plugin {job.payload['id']}"
+        return Review(title, tuple(filter(None, effects)), (warning,))
+
+    def target(self, job: Job) -> str:
+        return f"plugin:{job.payload['id']}"
+
+    def grant(self, job: Job) -> str:
+        return str(job.payload["entry"])
+
+    def check(self, job: Job) -> None:
+        entry = entries(job.app).get(job.payload["id"])
+        if entry is None or _key(entry) != job.payload["entry"]:
+            raise Stale("Its catalog entry has changed since the review.")
+
+    def commit(self, job: Job) -> dict[str, Any]:
+        assert job.session is not None
+        plugin_id = job.payload["id"]
+        entry = entry_named(job.app, plugin_id)
+        if plugin_id not in job.session.shared(loaded):
+            _mount(job.session, plugin_id, entry)
+        return {"ref": self.target(job), "tools": entry.tools}
+
+
+class Unload(ProposalHandler):
+    def review(self, job: Job) -> Review:
+        effects = ('Removes it from this session, and withdraws an "always" for it.',)
+        return Review(f"Unload the curated plugin {job.payload['id']}", effects)
+
+    def target(self, job: Job) -> str:
+        return f"plugin:{job.payload['id']}"
+
+    def check(self, job: Job) -> None:
+        """Nothing makes giving up authority stale."""
+
+    def commit(self, job: Job) -> dict[str, Any]:
+        assert job.session is not None
+        app, plugin_id = job.app, job.payload["id"]
+        for grant in app.decisions.grants():
+            if (grant["kind"], grant["digest"]) == ("plugin-load", job.payload["entry"]):
+                app.decisions.revoke(app.proposals.get(grant["proposal"]), via="unloading")
+        entry = job.session.shared(loaded).pop(plugin_id, None)
+        if entry and entry.kind == "harness":
+            job.session.host.request(job.session, "unmount", key=plugin_id)
+        elif entry:
+            job.session.tools.remove(*entry.tools)
+        return {"ref": self.target(job)}
+
+
+def prepare(session: Session, plugin_id: str, *, load: bool) -> dict[str, Any]:
+    app, entry = session.app, entry_named(session.app, plugin_id)
+    always = app.decisions.granted("plugin-load", _key(entry))
+    if load:
+        check_pins(session, plugin_id, entry)
+    elif not always and plugin_id not in session.root.shared(loaded):
+        raise OmdError(f"{plugin_id} is not loaded.")
+    kind, payload = "plugin-load" if load else "plugin-unload", {"id": plugin_id}
+    return app.proposals.prepare(session, kind, payload | {"entry": _key(entry)}).summary()

@@ -1,0 +1,130 @@
+"""Promotion: with the gates open, write a packet for a pull request. It publishes nothing."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from omd_core import (
+    Block,
+    Job,
+    OmdError,
+    Proposal,
+    ProposalHandler,
+    Recovered,
+    Review,
+    Session,
+    Stale,
+    TerminalHost,
+    find_secrets,
+    write_atomically,
+)
+from omd_core.contracts.evaluation import GateDecision, ask_gates
+
+from ._packet import packet
+from ._shelf import Slot
+
+
+def prepare_promote(session: Session, slot: Slot) -> Proposal:
+    plugin = slot.approved()
+    if plugin.digest not in slot.history:
+        raise OmdError(f"{slot.name} has never been loaded here.")
+    decisions = _open_gates(session, plugin.digest)
+    number = slot.history[plugin.digest]["revision"]
+    payload = {
+        "scope": slot.scope,
+        "name": slot.name,
+        "digest": plugin.digest,
+        "folder": f"{slot.name}-{number}-{plugin.digest[:12]}",
+        "reasons": [decision.reason for decision in decisions],
+        "files": packet(slot, plugin, decisions),
+    }
+    if (folder := session.app.home.root / "promotions" / str(payload["folder"])).exists():
+        raise OmdError(f"This revision already has a packet: {folder}")
+    return session.app.proposals.prepare(session, "plugin-promote", payload)
+
+
+def _open_gates(session: Session, digest: str) -> list[GateDecision]:
+    decisions = ask_gates(session, digest)
+    if shut := [decision.reason for decision in decisions if not decision.open]:
+        raise Stale(f"Promotion of digest {digest[:12]} is refused. {' '.join(shut)}")
+    return decisions
+
+
+def _slot(job: Job) -> Slot:
+    return Slot(job.app, job.payload["scope"], job.payload["name"], job.workspace)
+
+
+def _folder(job: Job) -> Path:
+    return job.app.home.root / "promotions" / str(job.payload["folder"])
+
+
+def _draft(job: Job) -> Path:
+    return _folder(job).with_name(f".{job.id}.omd-tmp")
+
+
+class PromoteHandler(ProposalHandler):
+    def review(self, job: Job) -> Review:
+        files = job.payload["files"]
+        effects = (
+            f"Write a package and its evidence to {_folder(job)}",
+            "Nothing is published or installed, and the catalog stays as it is.",
+            *(f"Evidence: {reason}" for reason in job.payload["reasons"]),
+            f"Digest: {job.payload['digest']}",
+        )
+        warnings = (
+            "Whoever installs the package runs it in-process, outside the sandbox.",
+            *(f"{name}: {found}" for name, text in files.items() for found in find_secrets(text)),
+        )
+        blocks = tuple(Block(name, text, Path(name).suffix[1:]) for name, text in files.items())
+        return Review(f"Promote the plugin {job.payload['name']}", effects, warnings, blocks)
+
+    def target(self, job: Job) -> str:
+        return _slot(job).ref
+
+    def check(self, job: Job) -> None:
+        try:
+            current = _slot(job).approved().digest
+        except OmdError as error:
+            raise Stale(str(error)) from None
+        if current != job.payload["digest"]:
+            raise Stale("The plugin was revised since the review.")
+        if _folder(job).exists():
+            raise Stale(f"{_folder(job)} exists already.")
+        if job.session is not None:
+            _open_gates(job.session, current)
+        else:
+            with closing(job.app.open_session(TerminalHost(), job.workspace.folder)) as session:
+                _open_gates(session, current)
+
+    def commit(self, job: Job) -> dict[str, Any]:
+        try:
+            for name, text in job.payload["files"].items():
+                write_atomically(_draft(job) / name, text)
+            _draft(job).rename(_folder(job))
+        finally:
+            shutil.rmtree(_draft(job), ignore_errors=True)
+        self._record(job)
+        return {"ref": self.target(job), "path": _folder(job)}
+
+    def undo(self, job: Job) -> None:
+        folder = _folder(job)
+        held = {
+            str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+        }
+        if held != {name: text.encode() for name, text in job.payload["files"].items()}:
+            raise Stale(f"{folder} has changed since, and undoing would lose that change.")
+        shutil.rmtree(folder.rename(_draft(job)))
+
+    def recover(self, job: Job) -> Recovered:
+        shutil.rmtree(_draft(job), ignore_errors=True)
+        if not _folder(job).exists():
+            return "old"
+        self._record(job)
+        return "new"
+
+    def _record(self, job: Job) -> None:
+        events, digest = job.app.events, job.payload["digest"]
+        data = {"ref": self.target(job), "path": str(_folder(job)), "proposal": job.id}
+        if all(event.data != data for event in events.read("asset.promoted", subject=digest)):
+            events.record("asset.promoted", data, subject=digest)
