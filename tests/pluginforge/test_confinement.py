@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
-from omd_sandbox import backend
 
-from omd_core import Call
+from omd_core import Answer, Call
+from omd_sandbox import backend
 from omd_testing.fixtures import missing
 
 
@@ -210,8 +210,6 @@ def test_a_cancelled_call_and_a_closed_session_leave_no_process(agent):
 
 
 def test_without_a_sandbox_the_review_says_unconfined_first(agent, machine, reopen, monkeypatch):
-    from omd_core import Answer
-
     agent.session.host.answer = Answer.ALWAYS
     agent.forge()
     monkeypatch.setattr("omd_pluginforge._effects.backend", lambda _: None)

@@ -1,9 +1,11 @@
+import asyncio
 import json
 import shutil
 
 import pytest
+from mcp import Client, StdioServerParameters, types
 
-from omd_core import Answer, lazy
+from omd_core import Answer, Step, lazy
 from omd_core.contracts.evaluation import Asset
 from omd_testing import Machine, ScriptedHost
 
@@ -210,9 +212,32 @@ def test_the_whole_flow_works_from_the_command_line(agent, machine, always):
 
 
 def test_a_terminals_approval_reaches_the_session_that_asked(agent, machine):
-    from omd_core import Step
-
     machine.approve(agent.propose(**agent.plugin()).summary())
     agent.session.before_step(Step(1, 2))
 
     assert agent.has()
+
+
+def test_the_whole_flow_works_over_mcp(agent, machine):
+    command, *args = [*machine.argv, "mcp", "serve"]
+    server = StdioServerParameters(
+        command=command, args=args, env=machine.env, cwd=machine.workspace
+    )
+
+    async def person(context, params):
+        assert "return x.upper()" in params.message
+        return types.ElicitResult(action="accept", content={"approve": True})
+
+    async def flow():
+        async with Client(server, elicitation_callback=person) as client:
+            prepared = await client.call_tool("plugin_forge", agent.plugin())
+            proposal_id = prepared.structured_content["proposal"]["id"]
+            await client.call_tool(
+                "proposal_control", {"action": "apply", "proposal_id": proposal_id}
+            )
+            listed = [tool.name for tool in (await client.list_tools()).tools]
+            return listed, await client.call_tool("probe", {"x": "a"})
+
+    listed, result = asyncio.run(flow())
+
+    assert "probe" in listed and result.content[0].text == "A"

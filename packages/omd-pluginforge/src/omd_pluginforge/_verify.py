@@ -34,7 +34,7 @@ def verify(app: App, workspace: Workspace, plugin: Forged, *, read_only: bool) -
     """The definitions of its tools, if every example gives what it promises."""
     deadline = time.monotonic() + MAX_SECONDS
     with closing(Worker(app, workspace, plugin, confined=can_confine(app))) as worker:
-        tools = _checked(worker.describe(), plugin)
+        tools = _checked(worker.describe(read_only=read_only), plugin)
         for number, example in enumerate(plugin.examples, 1):
             if time.monotonic() > deadline:
                 raise OmdError(f"The examples take longer than {MAX_SECONDS} seconds.")

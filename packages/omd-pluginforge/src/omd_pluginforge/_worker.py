@@ -67,9 +67,9 @@ class Worker:
         self._lock = Lock()
         self._closed = False
 
-    def describe(self) -> Any:
+    def describe(self, *, read_only: bool) -> Any:
         """Each tool's name, summary, description and parameters."""
-        return self._request({"do": "describe"}, True, Event())[0]
+        return self._request({"do": "describe"}, read_only, Event())[0]
 
     def call(
         self, tool: str, arguments: object, cwd: Path, *, read_only: bool, cancelled: Event
