@@ -114,6 +114,31 @@ def test_renames_that_would_break_at_run_time_are_flagged(machine, agent):
     assert "keeps its name: b.py:6:7" in agent.propose("b.py", "A.go")["warnings"][0]
 
 
+@pytest.mark.parametrize("symbol", ["A.old", "A.old.by", "make.size", "make"])
+def test_a_stub_file_and_the_subclasses_it_omits_follow_their_module(machine, agent, symbol):
+    stub = "class A:\n    def old(self, by): ...\ndef make(size): ...\n"
+    texts = {"m.pyi": stub, "m.py": f"{stub}class _B(A):\n    def old(self, by): ...\n"}
+    texts["use.py"] = "from m import A, make\nA().old(by=make(size=1))\n"
+    files = {machine.write(path, text): text for path, text in texts.items()}
+
+    agent.rename("m.py", symbol)
+
+    for file, text in files.items():
+        assert file.read_text() == text.replace(symbol.split(".")[-1], "fresh")
+
+
+def test_uses_on_values_of_unknown_type_are_renamed_only_on_request(machine, agent):
+    text = "class A:\n    def {0}(self): ...\ndef f(x):\n    x.{0}('x.old')  # x.old\n"
+    file = machine.write("a.py", text.format("old"))
+
+    cautious = agent.propose("a.py", "old")
+    assert cautious["effects"] == ["Makes 1 edit in 1 file."]
+    assert "likely to break: 1 use of .old" in cautious["warnings"][0]
+    agent.rename("a.py", "old", include_untyped=True)
+
+    assert file.read_text() == text.format("fresh")
+
+
 def test_a_rename_spans_the_projects_of_a_monorepo(machine, agent):
     for name in ("one", "two"):
         machine.write(f"packages/{name}/pyproject.toml", f"[project]\nname = '{name}'\n")

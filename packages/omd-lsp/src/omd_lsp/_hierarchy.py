@@ -1,6 +1,7 @@
 """The members of related Python classes that must share a name."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._journal import listing
@@ -8,6 +9,9 @@ from ._plan import Plan
 from ._server import Spot
 from ._symbols import Symbol, names_within, occurrences, outline
 
+_SUPERTYPES = "typeHierarchy/supertypes"
+_PREPARE = "textDocument/prepareTypeHierarchy"
+_SELF = re.compile(r"(?<![\w.])(?:self|cls)\.$")
 _CALLABLES = ("method", "function", "constructor")
 # Each class has a constructor of its own shape, so their parameters are unrelated.
 _CONSTRUCTORS = ("__init__", "__new__")
@@ -20,87 +24,123 @@ class Hierarchy:
         self._plan, self._server = plan, plan.server
         self._outlines: dict[str, list[Symbol]] = {}
         self._items: dict[Spot, Any] = {}
-        self._steps: dict[tuple[str, Spot], list[Spot]] = {}
+        self._bases: dict[Spot, set[Spot]] = {}
+        self._heirs: dict[Spot, set[Spot]] = {}
+        self._declared: dict[tuple[str, str], dict[Spot, list[Spot]]] = {}
 
     def relatives(self, start: Spot) -> list[Spot]:
-        """What overrides, or is overridden by, the member or method parameter at ``start``."""
+        """What must keep the name of the symbol or parameter at ``start``: overrides and stubs."""
         around = [symbol for symbol in self._outline(start.path) if symbol.holds(start)]
+        if not around:
+            return []
+        inner = around[-1]
         owner = next((symbol for symbol in reversed(around) if symbol.kind == "class"), None)
-        if owner is None or not self._server.provides("typeHierarchy"):
-            return []
-        if start in self._members(owner.spot, self._plan.old):
+        if owner and start in self._members(owner.spot, self._plan.old):
             return self._family(owner.spot, self._plan.old)
-        method = around[-1]
-        if method.parent != owner or method.name in _CONSTRUCTORS:
+        alike = [inner, *self._twins(inner.spot)]
+        if start == inner.spot:
+            return [symbol.spot for symbol in alike]
+        if start not in self._parameters(inner):
             return []
-        if start not in self._parameters(method):
+        alike += [each for each in self._outline(start.path) if each.qualified == inner.qualified]
+        if owner and inner.parent == owner and inner.name not in _CONSTRUCTORS:
+            overrides = set(self._family(owner.spot, inner.name))
+            paths = sorted({spot.path for spot in overrides})
+            alike += [s for path in paths for s in self._outline(path) if s.spot in overrides]
+        return [spot for function in alike for spot in self._parameters(function)]
+
+    def _twins(self, spot: Spot) -> list[Symbol]:
+        """The same declaration in a module's stub file, or in a stub's module."""
+        other = spot.path.removesuffix("i") if spot.path.endswith(".pyi") else f"{spot.path}i"
+        if other not in self._server.sources.tree.files:
             return []
-        overrides = set(self._family(owner.spot, method.name))
-        methods = [s for path in {o.path for o in overrides} for s in self._outline(path)]
-        return [
-            spot for each in methods if each.spot in overrides for spot in self._parameters(each)
-        ]
+        names = [symbol.qualified for symbol in self._outline(spot.path) if symbol.spot == spot]
+        return [symbol for symbol in self._outline(other) if symbol.qualified in names]
 
     def _family(self, owner: Spot, name: str) -> list[Spot]:
         """Declarations of ``name`` in classes that share a descendant, however indirectly."""
-        server, sources = self._server, self._server.sources
-        if name.startswith("__") and not name.endswith("__"):
-            return self._members(owner, name)
-        items = server.connection.request("textDocument/prepareTypeHierarchy", server.at(owner))
-        if not items:
-            return []
-        self._items[owner] = items[0]
-        members, foreign, pending = {owner: self._members(owner, name)}, [], [owner]
-        while pending:
-            for descendant in self._reach("subtypes", pending.pop()):
-                for related in self._reach("supertypes", descendant):
-                    if related not in members:
-                        members[related] = self._members(related, name)
-                        if members[related] and sources.is_own(related.path):
-                            pending.append(related)
-                        elif members[related]:
-                            foreign.append(self._items[related]["name"])
-        if foreign:
+        sources = self._server.sources
+        family = {owner, *(twin.spot for twin in self._twins(owner))}
+        private = name.startswith("__") and not name.endswith("__")
+        if not private and self._server.provides("typeHierarchy"):
+            self._grow(family, name)
+        if foreign := sorted(self._items[c]["name"] for c in family if not sources.is_own(c.path)):
             self._plan.warnings.append(
                 f"{name} overrides a member of a library's class ({listing(foreign)}), "
                 "which will go on using the old name."
             )
-        return [spot for spots in members.values() for spot in spots if sources.is_own(spot.path)]
+        own = sorted(each for each in family if sources.is_own(each.path))
+        return [spot for each in own for spot in self._members(each, name)]
 
-    def _reach(self, direction: str, origin: Spot) -> list[Spot]:
-        """``origin`` and all its ancestors or descendants."""
-        reached = [origin]
-        for current in reached:
-            if (direction, current) not in self._steps:
-                params = {"item": self._items[current]}
-                items = self._server.connection.request(f"typeHierarchy/{direction}", params) or []
-                found = {
-                    self._server.spot_in(self._server.path_of(i["uri"]), i["selectionRange"]): i
-                    for i in items
-                }
-                self._items.update(found)
-                self._steps[direction, current] = list(found)
-            reached += [spot for spot in self._steps[direction, current] if spot not in reached]
-        return reached
+    def _grow(self, family: set[Spot], name: str) -> None:
+        sources = self._server.sources
+        paths = self._plan.named if name == self._plan.old else sources.tree.containing(name)
+        declaring = {
+            symbol.spot
+            for path in filter(self._server.spec.language_of, paths)
+            for symbol in self._outline(path)
+            if symbol.kind == "class" and self._members(symbol.spot, name)
+        }
+        heirs: set[Spot] = set()
+        while True:
+            known = len(family) + len(heirs)
+            # A class that declares nothing can still join two that do, as with a mixin.
+            heirs |= _reach({c for c in family - heirs if sources.is_own(c.path)}, self._children)
+            for head in declaring | heirs:
+                line = {c for c in _reach({head}, self._parents) if self._members(c, name)}
+                if any(sources.is_own(each.path) for each in line & family):
+                    family |= line
+            if len(family) + len(heirs) == known:
+                return
+
+    def _parents(self, child: Spot) -> set[Spot]:
+        """A class's bases. Its stub counts as one, so that both sides are seen."""
+        server, ask = self._server, self._server.connection.request
+        if child not in self._bases:
+            if child not in self._items:
+                self._items[child] = (ask(_PREPARE, server.at(child)) or [None])[0]
+            items = self._items[child] and ask(_SUPERTYPES, {"item": self._items[child]})
+            found = {
+                server.spot_in(server.path_of(each["uri"]), each["selectionRange"]): each
+                for each in items or ()
+            }
+            self._items.update(found)
+            self._bases[child] = {*found, *(twin.spot for twin in self._twins(child))}
+        return self._bases[child]
+
+    def _children(self, parent: Spot) -> set[Spot]:
+        """Found through references: a request for subtypes searches every library too."""
+        if parent not in self._heirs:
+            mentioning = {
+                symbol.spot
+                for use in self._server.find_each("references", [parent])[0]
+                for symbol in self._outline(use.path)
+                if symbol.kind == "class" and symbol.holds(use)
+            }
+            self._heirs[parent] = {c for c in mentioning if parent in _reach({c}, self._parents)}
+        return self._heirs[parent]
 
     def _members(self, owner: Spot, name: str) -> list[Spot]:
         """Where a class declares ``name`` in its body, or reaches it through ``self``."""
-        text = self._server.sources.readable(owner.path)
+        if (owner.path, name) not in self._declared:
+            by_class = self._declared[owner.path, name] = {}
+            for found, spot in self._members_in(owner.path, name):
+                by_class.setdefault(found, []).append(spot)
+        return self._declared[owner.path, name].get(owner, [])
+
+    def _members_in(self, path: str, name: str) -> Iterator[tuple[Spot, Spot]]:
+        text = self._server.sources.readable(path)
         if text is None or name not in text.content:
-            return []
-        symbols = self._outline(owner.path)
-        declared = [
-            s.spot for s in symbols if s.parent and s.parent.spot == owner and s.name == name
-        ]
-        classes = [symbol for symbol in symbols if symbol.kind == "class"]
-        through_self = [
-            spot
-            for spot in occurrences(self._server, owner.path, name)
-            if text.content.endswith(("self.", "cls."), 0, spot.start)
-            and text.content[spot.start - 6 : spot.start - 5] != "."
-            and [c.spot for c in classes if c.holds(spot)][-1:] == [owner]
-        ]
-        return [*names_within(self._server, declared, name), *through_self]
+            return
+        for symbol in self._outline(path):
+            if symbol.name == name and symbol.parent:
+                for spot in names_within(self._server, [symbol.spot], name):
+                    yield symbol.parent.spot, spot
+        classes = [symbol for symbol in reversed(self._outline(path)) if symbol.kind == "class"]
+        for spot in occurrences(self._server, path, name):
+            through_self = _SELF.search(text.content, max(spot.start - 5, 0), spot.start)
+            if through_self and (owner := next((c for c in classes if c.holds(spot)), None)):
+                yield owner.spot, spot
 
     def _parameters(self, method: Symbol) -> Iterator[Spot]:
         """The old name where it starts a parameter of ``method``."""
@@ -119,5 +159,15 @@ class Hierarchy:
 
     def _outline(self, path: str) -> list[Symbol]:
         if path not in self._outlines:
-            self._outlines[path] = outline(self._server, path)
+            readable = self._server.sources.readable(path)
+            self._outlines[path] = outline(self._server, path) if readable else []
         return self._outlines[path]
+
+
+def _reach(origins: set[Spot], step: Callable[[Spot], set[Spot]]) -> set[Spot]:
+    reached, pending = set(origins), list(origins)
+    while pending:
+        found = step(pending.pop()) - reached
+        reached |= found
+        pending += found
+    return reached

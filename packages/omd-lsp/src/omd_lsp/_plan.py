@@ -87,7 +87,7 @@ class Plan:
     def left_in_code(self) -> list[Spot]:
         """Those in the server's language, the edited files first."""
         server = self.server
-        paths = dict.fromkeys([*self.edits, *self.named])
+        paths = dict.fromkeys([*sorted(self.edits), *self.named])
         code = [p for p in paths if server.spec.language_of(p) and server.sources.readable(p)]
         return [spot for path in code for spot in self.left_in(path)]
 

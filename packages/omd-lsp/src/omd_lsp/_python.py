@@ -4,9 +4,10 @@ import io
 import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from ._hierarchy import Hierarchy
-from ._journal import listing
+from ._journal import count, listing
 from ._plan import Plan
 from ._server import Spot
 from ._text import Text
@@ -32,23 +33,45 @@ def complete_python_rename(plan: Plan, start: Spot, *, is_alias: bool) -> None:
     _warn_of_shared_uses(plan, family)
 
 
+def settle_untyped_uses(plan: Plan, *, include: bool) -> None:
+    """Rename, or point out, each ``x.name`` whose ``x`` the server cannot tell the type of."""
+    sources = plan.server.sources
+    untied = {spot for spot, found in plan.meanings(plan.left_in_code()).items() if not found}
+    uses = [
+        spot
+        for path in sorted({spot.path for spot in untied})
+        for (before, _), (_, start) in pairwise(_tokens(sources.text(path)))
+        if before.string == "." and (spot := Spot(path, start, start + len(plan.old))) in untied
+    ]
+    if not uses:
+        return
+    what = f"{count(len(uses), 'use')} of .{plan.old} on a value of unknown type"
+    if include:
+        for spot in uses:
+            plan.replace(spot)
+        places = listing([sources.place(spot.path, spot.start) for spot in uses])
+        plan.warnings.append(f"Renamed on request, and so to be checked: {what}: {places}")
+    else:
+        plan.warnings.append(f"Not renamed, and likely to break: {what}. See include_untyped.")
+
+
+def _tokens(text: Text) -> Iterator[tuple[tokenize.TokenInfo, int]]:
+    """Each token and its offset, as far as the text is Python."""
+    with suppress(tokenize.TokenError, SyntaxError, IndexError):
+        for token in tokenize.generate_tokens(io.StringIO(text.content, newline=None).readline):
+            yield token, text.starts[token.start[0] - 1] + token.start[1]
+
+
 def _listed_in_all(text: Text, path: str, name: str) -> Iterator[Spot]:
     """The strings spelling ``name`` in statements that start with ``__all__``."""
-    if "__all__" not in text.content:
-        return
     first = ""
-    with suppress(tokenize.TokenError, SyntaxError):
-        for token in tokenize.generate_tokens(io.StringIO(text.content, newline=None).readline):
-            if token.type == tokenize.NEWLINE:
-                first = ""
-            elif token.type == tokenize.NAME:
-                first = first or token.string
-            elif (
-                token.type == tokenize.STRING and first == "__all__" and token.string[1:-1] == name
-            ):
-                start = text.starts[token.start[0] - 1] + token.start[1] + 1
-                if text.content.startswith(name, start):
-                    yield Spot(path, start, start + len(name))
+    for token, start in _tokens(text) if "__all__" in text.content else ():
+        if token.type == tokenize.NEWLINE:
+            first = ""
+        elif token.type == tokenize.NAME:
+            first = first or token.string
+        elif first == "__all__" and text.content.startswith((f'"{name}"', f"'{name}'"), start):
+            yield Spot(path, start + 1, start + 1 + len(name))
 
 
 def _module_binding(plan: Plan, path: str) -> list[Spot]:

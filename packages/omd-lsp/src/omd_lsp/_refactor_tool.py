@@ -15,6 +15,9 @@ class Arguments:
     symbol: str = describe("name or Class.name", default="")
     line: int | None = describe("1-based; picks among uses of symbol", default=None)
     column: int | None = describe("1-based, in UTF-16 units; only without symbol", default=None)
+    include_untyped: bool = describe(
+        "Python: also rename x.name where the type of x is unknown", default=False
+    )
     journal_id: str = describe("From list_recovery", default="")
 
 

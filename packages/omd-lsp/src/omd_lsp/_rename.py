@@ -16,7 +16,7 @@ from ._journal import VERSION, FileChange, check_writable
 from ._leftovers import account_for_leftovers
 from ._plan import Plan
 from ._pool import Pool, source_path
-from ._python import complete_python_rename
+from ._python import complete_python_rename, settle_untyped_uses
 from ._refactor_tool import Arguments
 from ._server import Server, Spot
 from ._symbols import name_at, names_within, resolve
@@ -71,6 +71,7 @@ def _plan(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
         )
     if server.spec.language_of(".py"):
         complete_python_rename(plan, start, is_alias=not own)
+        settle_untyped_uses(plan, include=arguments.include_untyped)
     else:
         _rename_counterparts(plan, start)
     if len(plan.edits) > MAX_FILES:

@@ -15,6 +15,7 @@ _KINDS = (
     "function variable constant string number boolean array object key null member struct event "
     "operator type-parameter"
 )
+_KIND_NAMES = dict(enumerate(_KINDS.split()))
 MAX_CANDIDATES = 30
 
 
@@ -37,7 +38,7 @@ class Symbol:
 
 
 def kind_of(sent: Mapping[str, Any]) -> str:
-    return dict(enumerate(_KINDS.split())).get(sent["kind"], "symbol")
+    return _KIND_NAMES.get(sent["kind"], "symbol")
 
 
 def outline(server: Server, path: str) -> list[Symbol]:
