@@ -159,6 +159,7 @@ class HookSpecs:
         | `skill.load` | `name`, `digest`, `source` |
         | `command.run` | `name`, `text` |
         | `approval.asked` | `tool`, `call_id`, `reason` |
+        | `question.asked` | |
         | `compaction.summary` | `summary` |
 
         Only the harness sends them all. Other hosts send the session events, and

@@ -133,9 +133,10 @@ class Session:
         """Guard, run and report a call, for hosts that do none of these themselves."""
         call, started = call or Call(self), time.monotonic()
         self.app.proposals.commit_approved(self)
-        verdict = self.judge(ToolRequest(name, arguments, call.id))
-        if verdict is not None and not self._user_allows(call, name, arguments, verdict):
-            result = ToolResult(verdict.reason, is_error=True)
+        try:
+            self.require(ToolRequest(name, arguments, call.id), call)
+        except Refusal as refusal:
+            result = ToolResult(str(refusal), is_error=True)
         else:
             result = self.run_tool(name, arguments, call)
         self.emit(
@@ -151,12 +152,15 @@ class Session:
         )
         return result
 
-    def _user_allows(self, call: Call, name: str, arguments: object, verdict: Verdict) -> bool:
-        if verdict.kind == "deny":
-            return False
-        shown = Block("Arguments", json.dumps(arguments, indent=2, ensure_ascii=False), "json")
-        review = Review(f"Run {name}", (verdict.reason,), blocks=(shown,))
-        return self.host.ask(call, review) is Answer.APPROVE
+    def require(self, request: ToolRequest, call: Call) -> None:
+        """Raise ``Refusal`` unless the guards pass the request, or the user does when they ask."""
+        verdict = self.judge(request)
+        if verdict is None:
+            return
+        shown = json.dumps(request.arguments, indent=2, ensure_ascii=False)
+        review = Review(f"Run {request.name}", (verdict.reason,), (), (Block("Arguments", shown),))
+        if verdict.kind == "deny" or self.host.ask(call, review) is not Answer.APPROVE:
+            raise Refusal(verdict.reason)
 
     def close(self) -> None:
         if self.app.sessions.pop(self.id, None) is None:

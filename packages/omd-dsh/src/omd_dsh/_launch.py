@@ -46,6 +46,9 @@ def _environment(cli: Cli) -> dict[str, str]:
     environ |= {"DSH_HOME": str(cli.home.root), "DSH_PERMISSION_MODE": mode}
     # A workspace's .env can fill any unset name, except those that start with DSH_.
     environ |= {f"DSH_{name}": value for name, value in environ.items() if name.startswith("OMD_")}
+    keyed = (name for name in ("exa", "perplexity") if environ.get(f"{name.upper()}_API_KEY"))
+    search = environ.get("DSH_WEB_SEARCH_PROVIDER") or next(keyed, "deepseek-official")
+    environ["DSH_OMD_SEARCH_PROVIDER"] = search
     return environ | launch_environment(cli.home, Path.cwd(), environ)
 
 

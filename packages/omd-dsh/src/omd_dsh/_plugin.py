@@ -13,6 +13,7 @@ from omd_core import (
     Observer,
     Service,
     Session,
+    SettingsSection,
     SetupStep,
     hookimpl,
     lazy,
@@ -28,6 +29,7 @@ def omd_cli() -> Iterator[CliCommand]:
     summary = "Run the harness's own command line"
     yield CliCommand("dsh", summary, lazy("omd_dsh._cli.dsh"), passthrough=True)
     yield CliCommand("config", "Print the composed configuration", lazy("omd_dsh._cli.config"))
+    yield CliCommand("usage", "Sum tokens by day, model and project", lazy("omd_dsh._cli.usage"))
 
 
 @hookimpl
@@ -66,6 +68,13 @@ def omd_checks() -> Iterator[Check]:
 @hookimpl
 def omd_observers() -> Iterator[Observer]:
     yield Observer("dsh-reminders", ("turn.start", "turn.end"), lazy("omd_dsh._reminders:remind"))
+    events = ("turn.start", "turn.end", "approval.asked", "question.asked")
+    yield Observer("dsh-desktop", events, lazy("omd_dsh._desktop:observe"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("notifications", lazy("omd_dsh._desktop:NotificationSettings"))
 
 
 @hookimpl

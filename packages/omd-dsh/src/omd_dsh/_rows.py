@@ -30,6 +30,7 @@ def patches() -> Iterator[HarnessPatch]:
             {"id": "permission", "config": {"presets": presets}},
             {"id": "agent-loop", "inject": ["omd"]},
             _insert("omd-persona", "./persona.mjs", text=_PERSONA),
+            *_web_search(),
         ),
         files=tuple(sorted(_SCRIPTS.glob("*.[mc]js"))),
     )
@@ -44,6 +45,18 @@ def patches() -> Iterator[HarnessPatch]:
         # So that a key entered once in the web UI also serves headless runs.
         {"id": "credentials", "disabled": False},
     )
+
+
+def _web_search() -> Iterator[dict[str, object]]:
+    """The launcher picks the provider from the keys that it finds."""
+    chosen = "process.env.DSH_OMD_SEARCH_PROVIDER"
+    fetch = Js("process.env.DSH_WEB_FETCH_PROVIDER || 'http'")
+    yield {"id": "web", "config": {"searchProvider": Js(chosen), "fetchProvider": fetch}}
+    for name in ("exa", "perplexity"):
+        # Packed in the executable, but not importable by name.
+        module = f"/snapshot/node/node_modules/@deepseek-ai/dsh-web-search-{name}/lib/index.js"
+        row = {"id": f"omd-search-{name}", "name": module, "disabled": Js(f"{chosen} !== '{name}'")}
+        yield {"insert": [row]}
 
 
 def _only_in(profile: Literal["web", "headless"], *rows: dict[str, object]) -> HarnessPatch:

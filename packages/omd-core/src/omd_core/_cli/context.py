@@ -65,11 +65,10 @@ class Cli:
             raise OmdError("Not approved; nothing changed.")
 
     def print_json(self, value: object) -> None:
-        from .._schema import unstructure
         from .._text import visible
 
-        text = json.dumps(unstructure(value), indent=2, ensure_ascii=False)
-        print(text if visible(text) == text else json.dumps(unstructure(value), indent=2))
+        text = json.dumps(value, indent=2, ensure_ascii=False, default=_unstructure)
+        print(text if visible(text) == text else json.dumps(value, indent=2, default=_unstructure))
 
     def print_rows(
         self,
@@ -90,3 +89,9 @@ class Cli:
     def close(self) -> None:
         if "app" in vars(self):
             self.app.close()
+
+
+def _unstructure(value: object) -> object:
+    from .._schema import unstructure  # Imports attrs, which plain data does not need.
+
+    return unstructure(value)

@@ -11,6 +11,7 @@ const TRANSLATIONS = {
   })[source.kind],
   'assistant/message': ({ message, usage = {} }) => ['assistant.message',
     { text: textOf(message.content), provider: message.source.provider, model: message.source.model, usage }],
+  'tool/call': ({ name }) => name === 'ask_user_question' && ['question.asked', {}],
   'command/run': ({ name, args = '' }) => ['command.run', { name, text: args.trim() }],
   'approval/asked': ({ toolName, callId = '', reason = '' }) => ['approval.asked', { tool: toolName, call_id: callId, reason }],
   'compaction/summary': ({ summary }) => ['compaction.summary', { summary: Array.isArray(summary) ? textOf(summary) : summary }],

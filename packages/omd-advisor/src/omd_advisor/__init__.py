@@ -1,0 +1,1 @@
+"""A second model that reviews each finished turn in oh-my-dsh."""

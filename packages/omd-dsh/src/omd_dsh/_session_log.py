@@ -1,0 +1,69 @@
+"""Reads token counts from one of the harness's session logs."""
+
+import io
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import zstandard
+
+_COUNTS = ("inputTokens", "outputTokens", "reasoningTokens", "cacheReadTokens", "cacheWriteTokens")
+
+
+def summarise(path: str) -> dict[str, Any]:
+    """``rows`` of day, model, project, calls and counts; ``whole`` unless part was unreadable."""
+    totals: dict[tuple[str, str, str], list[int]] = {}
+    header: dict[str, Any] = {}
+    whole = True
+    try:
+        for line in _lines(path):
+            whole = whole and line.endswith(b"\n")
+            try:
+                if not header:
+                    header = dict(json.loads(line))
+                elif b'"usage"' in line:
+                    _add(totals, header, json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+                whole = False
+    except (OSError, zstandard.ZstdError):
+        whole = False
+    return {"rows": [[*key, *counts] for key, counts in totals.items()], "whole": whole}
+
+
+def _lines(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        lines = _decompressed_lines(file) if path.endswith(".zstd") else file
+        yield from filter(bytes.strip, lines)
+
+
+def _decompressed_lines(file: io.BufferedReader) -> Iterator[bytes]:
+    """A frame at a time, so that a cut or damaged frame costs none of those before it."""
+    decompressor = zstandard.ZstdDecompressor()
+    frame, pieces, inside_frame = decompressor.decompressobj(), [], False
+    while data := file.read(1 << 14):
+        while data:
+            pieces.append(frame.decompress(data))
+            data, inside_frame = frame.unused_data if frame.eof else b"", not frame.eof
+            if frame.eof:
+                yield from io.BytesIO(b"".join(pieces))
+                frame, pieces = decompressor.decompressobj(), []
+    yield from io.BytesIO(b"".join(pieces))
+    if inside_frame:
+        raise zstandard.ZstdError("the last frame is cut short")
+
+
+def _add(
+    totals: dict[tuple[str, str, str], list[int]], header: dict[str, Any], event: dict[str, Any]
+) -> None:
+    data = event["data"]
+    if event["type"] not in ("assistant/message", "compaction/summary") or not data.get("usage"):
+        return
+    # A fork starts with a copy of its parent's events, which were paid for once.
+    if header.get("parentSession") and event["time"] < header["createdAt"]:
+        return
+    route = data["message"]["source"] if "message" in data else data
+    day = time.strftime("%F", time.localtime(event["time"] / 1000))
+    key = (day, f"{route['provider']}/{route['model']}", header.get("cwd", ""))
+    counts = [1, *(int(data["usage"].get(name) or 0) for name in _COUNTS)]
+    totals[key] = [a + b for a, b in zip(totals.get(key, [0] * len(counts)), counts, strict=True)]

@@ -1,0 +1,1 @@
+"""Line-anchored edits and file mentions for oh-my-dsh."""
