@@ -1,16 +1,31 @@
 """Every check. ``./check`` makes the environment and runs the default sessions in it."""
 
 import os
+import sys
 import tempfile
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "types", "imports", "tests"]
+sys.path.insert(0, str(Path(__file__).with_name("scripts")))
+import components
+
+nox.options.sessions = ["lint", "types", "imports", "alone", "tests"]
 nox.options.default_venv_backend = "none"
+nox.options.error_on_missing_interpreters = True
 
 PACKAGES = sorted(path.parent for path in Path("packages").glob("*/pyproject.toml"))
 MODULES = [package.name.replace("-", "_") for package in PACKAGES]
+NAMES = [package.name for package in PACKAGES]
+PYTHONS = ["3.11", "3.12", "3.13"]
+PINS = "requirements/pins.txt"
+PARALLEL = ["-n", "auto", "--dist", "worksteal"]
+HARNESS = "deepseek-harness-runtime-bin"
+CONTRACT_TESTS = [
+    f"tests/e2e/test_{name}.py" for name in ("launch", "approval", "confinement", "daily")
+]
 # Each layer may import the ones below it. Capabilities share one layer and cannot see each other.
 ABOVE_CAPABILITIES = ["omd_demo", "omd_testing"]
 BELOW_CAPABILITIES = ["omd_node", "omd_sandbox", "omd_core"]
@@ -67,19 +82,83 @@ def _section(title: str, **options: str | list[str]) -> str:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Every test, the real harness and Chromium included."""
-    session.run("pytest", "-q", *(session.posargs or ["-n", "auto", "--dist", "worksteal"]))
+    session.run("pytest", "-q", *(session.posargs or PARALLEL))
 
 
 @nox.session
 def wheels(session: nox.Session) -> None:
-    """Build every wheel into dist/, or into the folder given."""
+    """Build every wheel into dist/. Takes another folder, then the packages to build."""
+    folder, *names = session.posargs or ["dist"]
+    _build(Path(folder), [Path("packages", name) for name in names] or [*PACKAGES, Path()])
+
+
+def _build(folder: Path, projects: Iterable[Path]) -> Path:
     from hatchling.builders.wheel import WheelBuilder
 
-    folder = Path(session.posargs[0] if session.posargs else "dist").resolve()
     os.environ["OMD_RELEASE"] = "1"
-    for project in (*PACKAGES, Path()):
+    for project in projects:
         builder = WheelBuilder(str(project.resolve()))
-        session.log(*builder.build(directory=str(folder), versions=["standard"]))
+        list(builder.build(directory=str(folder.resolve()), versions=["standard"]))
+    return folder
+
+
+@cache
+def _fresh_wheels() -> Path:
+    return _build(Path(".nox/wheels"), PACKAGES)
+
+
+def _wheels_for(names: Iterable[str]) -> list[str]:
+    return [str(components.wheel(name, _fresh_wheels())) for name in components.closure(names)]
+
+
+@nox.session(venv_backend="uv", tags=["matrix"])
+@nox.parametrize("package", NAMES, ids=NAMES)
+def alone(session: nox.Session, package: str) -> None:
+    """One wheel with only what it declares: its modules import and its plugin loads."""
+    session.install("-c", PINS, *_wheels_for([package]))
+    session.run("python", "-I", "scripts/check_installed.py", package)
+
+
+@nox.session(venv_backend="uv", python=PYTHONS, tags=["matrix"])
+def full(session: nox.Session) -> None:
+    """Every wheel together, on each supported Python."""
+    session.install("--compile-bytecode", "-c", PINS, *_wheels_for(NAMES), *_test_tools())
+    _test_installed(session)
+
+
+@nox.session(venv_backend="uv", python=PYTHONS[0], tags=["matrix"])
+def lowest(session: nox.Session) -> None:
+    """Every wheel together, each direct dependency at the lowest version that all allow."""
+    declared = {line for name in NAMES for line in components.project(name)["dependencies"]}
+    outside = sorted(line for line in declared if not line.startswith("omd-"))
+    session.install(*_test_tools())
+    oldest = ("--upgrade", "--resolution", "lowest-direct", "--compile-bytecode")
+    session.install(*oldest, *_wheels_for(NAMES), *outside)
+    _test_installed(session)
+
+
+def _test_tools() -> list[str]:
+    return [f"-r{path}" for path in sorted(Path("requirements/dev").glob("*.txt"))]
+
+
+def _test_installed(session: nox.Session) -> None:
+    session.run("python", "-I", "scripts/check_installed.py", *NAMES)
+    session.run("pytest", "-q", *(session.posargs or [*PARALLEL, "-m", "not install"]))
+
+
+@nox.session(venv_backend="uv")
+def canary(session: nox.Session) -> None:
+    """The harness contract tests against the given dsh version, or the newest."""
+    session.install("-c", PINS, *_wheels_for(NAMES), *_test_tools())
+    wanted = f"{HARNESS}=={session.posargs[0]}" if session.posargs else HARNESS
+    session.install("--upgrade", "--prerelease", "allow", "--no-deps", wanted)
+    session.run("pytest", "-q", *PARALLEL, *CONTRACT_TESTS)
+
+
+@nox.session
+def workflows(session: nox.Session) -> None:
+    """Check the workflows with actionlint, which must be on PATH."""
+    session.run("actionlint", *map(str, Path(".github/workflows").glob("*.yml")), external=True)
 
 
 @nox.session
@@ -92,7 +171,7 @@ def reference(session: nox.Session) -> None:
 def pins(session: nox.Session) -> None:
     """Write the versions in this environment to requirements/pins.txt."""
     frozen = session.run("uv", "pip", "freeze", "-q", "--exclude-editable", silent=True)
-    path = Path("requirements/pins.txt")
+    path = Path(PINS)
     lines = [
         line for line in str(frozen).splitlines() if not line.startswith(("pip=", "setuptools="))
     ]

@@ -1,12 +1,18 @@
 """The ways a user installs the product, each outside the checkout, with a scripted model."""
 
+import asyncio
+import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from mcp import ClientSession, StdioServerParameters, stdio_client
 
 CHECKOUT = Path(__file__).parents[2]
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
@@ -63,3 +69,60 @@ def test_plain_pip_installs_it(clone, machine, model, tmp_path, source):
     machine.argv = [str(environment / "bin/omd")]
 
     completes_a_task(machine, model)
+
+
+def install_components(clone, machine, names, *source):
+    """As the installation page says."""
+    environment = machine.folder / "environment"
+    listing = sh(sys.executable, clone / "scripts/components.py", *names, *source)
+    requirements = machine.write(machine.folder / "omd.txt", listing)
+    sh(sys.executable, "-m", "venv", "--without-pip", environment)
+    pip = (sys.executable, "-m", "pip", "--python", environment / "bin/python")
+    sh(*pip, "install", "-q", "--no-compile", "-r", requirements)
+    machine.argv = [str(environment / "bin/omd")]
+    assert "deepseek" not in sh(*pip, "list")
+
+
+def test_core_and_fetch_alone_fetch_a_page(clone, machine, tmp_path):
+    sh(
+        sys.executable,
+        "-m",
+        "nox",
+        "-s",
+        "wheels",
+        "--",
+        tmp_path,
+        "omd-core",
+        "omd-fetch",
+        cwd=clone,
+    )
+    install_components(clone, machine, ["omd-fetch"], "--wheels", tmp_path)
+    machine.write("index.html", "<h1>Notes</h1><p>Served on loopback.</p>")
+    machine.env["OMD_WEB_FETCH_ALLOW_PRIVATE"] = "1"
+    handler = partial(SimpleHTTPRequestHandler, directory=machine.workspace)
+
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page = machine.call("web_fetch", url=f"http://127.0.0.1:{server.server_port}/")
+        server.shutdown()
+
+    assert "Served on loopback." in page["content"]
+
+
+def test_core_skillforge_and_mcp_alone_save_a_skill_for_an_mcp_client(clone, machine):
+    install_components(clone, machine, ["omd-skillforge", "omd-mcp"], "--git", clone.as_uri())
+    skill = {"scope": "user", "name": "tidy", "description": "Tidy up.", "body": "Run make tidy."}
+    server = StdioServerParameters(
+        command=machine.argv[0], args=["mcp", "serve"], env=machine.env, cwd=machine.workspace
+    )
+
+    async def propose():
+        async with stdio_client(server) as streams, ClientSession(*streams) as client:
+            await client.initialize()
+            arguments = {"action": "prepare_save", "verified_by": "make tidy", **skill}
+            reply = await client.call_tool("skill_control", arguments)
+            return json.loads(reply.content[0].text)["proposal"]
+
+    machine.attended("proposals", "approve", asyncio.run(propose())["id"])
+
+    assert "Run make tidy." in (machine.home.root / "skills/tidy/SKILL.md").read_text()
