@@ -19,7 +19,9 @@ def check(session: Session) -> Iterator[Finding]:
         for scan, _ in shelves:
             findings += [Finding("note", text, "Correct that file.") for text in scan.errors]
             findings += [Finding("note", text) for text in scan.notes]
-        for found in distinct(shelves, kind):
+        present = distinct(shelves, kind)
+        findings += _namesakes(present) if kind in ("skills", "commands") else ()
+        for found in present:
             level = f"{found.agent} ({'project' if found.in_project else 'user'})"
             label = "MCP servers" if kind == "servers" else kind
             sources.setdefault(level, Counter())[label] += len(found.item) if kind == "hooks" else 1
@@ -39,6 +41,16 @@ def check(session: Session) -> Iterator[Finding]:
     if not sources:
         yield Finding("ok", f"Nothing found for {', '.join(library.adapters)}")
     yield from dict.fromkeys(findings)
+
+
+def _namesakes(present: list[Found]) -> Iterator[Finding]:
+    sources: dict[str, list[str]] = {}
+    for found in present:
+        sources.setdefault(found.item.name, []).append(found.source)
+    for name, places in sources.items():
+        if len(places) > 1:
+            text = f"Only one {name} is used, of these: {'; '.join(places)}"
+            yield Finding("note", text, "Rename one to use both.")
 
 
 def _server_findings(session: Session, found: Found) -> Iterator[Finding]:

@@ -30,7 +30,12 @@ def _json(value: object) -> str:
 
 
 def command_definition(scan: Scan, template: Template) -> Definition:
-    parts = template.syntax.split(template.body)
+    syntax = template.syntax
+
+    def constant(match: re.Match[str]) -> str:
+        return (match.groupdict().get("fixed") and syntax.fill(match, "", template)) or match[0]
+
+    parts = syntax.split(re.sub(syntax.placeholder, constant, template.body))
     files = _scripts(scan, [(text, template.project) for kind, text in parts if kind == "shell"])
     text = f"{template.summary}\n\n{template.body}\n"
     fields = digest(json.dumps(dict(template.fields), default=str, skipkeys=True))

@@ -91,10 +91,13 @@ def seconds(value: object, per_second: int = 1) -> float | None:
     return number if math.isfinite(number) and number > 0 else None
 
 
-def server_table(data: Mapping[str, Any]) -> object:
+def server_table(scan: Scan, path: Path) -> object:
     """The servers of a file that holds nothing else, under either usual key or under none."""
-    bare = {name: each for name, each in data.items() if table(each).keys() & {"command", "url"}}
-    return data.get("mcpServers") or data.get("servers") or bare
+    data = scan.data(path)
+    if data.keys() & {"mcpServers", "servers"}:
+        return data.get("mcpServers") or data.get("servers")
+    # Whatever else is there is taken for a server, so that a misspelt key gets reported.
+    return {name: entry for name, entry in data.items() if isinstance(entry, dict)}
 
 
 def read_servers(scan: Scan, path: Path, entries: object, expand: Expand) -> Iterator[Server]:

@@ -43,7 +43,10 @@ def read_skills(scan: Scan, folder: Path, *, named_by_folder: bool = False) -> I
         for name in skill.files:
             scan.watch(path.parent / name)
             scan.watch((path.parent / name).parent)
-        yield attrs.evolve(skill, name=path.parent.name) if named_by_folder else skill
+        if skill.description:
+            yield attrs.evolve(skill, name=path.parent.name) if named_by_folder else skill
+        else:
+            scan.error(path, "the skill is empty")
 
 
 def _is_native(scan: Scan, path: Path) -> bool:

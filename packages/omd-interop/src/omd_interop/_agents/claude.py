@@ -125,6 +125,9 @@ def commands(scan: Scan) -> Iterator[Template]:
 
 def hooks(scan: Scan) -> Iterator[Hook]:
     files = {path: scan.data(path) for path in (_folder(scan) / name for name in _SETTINGS)}
+    for path, settings in files.items():
+        if table(settings.get("permissions")).get("deny"):
+            scan.note(path, "permissions.deny is not enforced here; a PreToolUse hook would be")
     # A project can switch off only its own hooks, and that is reviewed like their removal.
     if not any(settings.get("disableAllHooks") is True for settings in files.values()):
         for path, settings in files.items():
@@ -152,7 +155,7 @@ def servers(scan: Scan) -> Iterator[Server]:
         for each in (*sections, *settings):
             off.update(strings(each.get("disabledMcpjsonServers")))
         path = scan.folder / ".mcp.json"
-        found = list(_servers(scan, path, kit.server_table(scan.data(path))))
+        found = list(_servers(scan, path, kit.server_table(scan, path)))
     return (server for server in found if server.server.name not in off)
 
 

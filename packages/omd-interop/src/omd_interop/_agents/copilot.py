@@ -120,24 +120,27 @@ def hooks(scan: Scan) -> Iterator[Hook]:
 
 def servers(scan: Scan) -> Iterator[Server]:
     editor = _profile(scan) if scan.user else scan.folder / ".vscode"
+    path = editor / "mcp.json"
+    yield from _editor_servers(scan, path, kit.server_table(scan, path), scan.data(path))
     older = table(scan.data(editor / "settings.json").get("mcp"))
-    for name, data in (("mcp.json", scan.data(editor / "mcp.json")), ("settings.json", older)):
-        inputs = data.get("inputs")
-        defaults = {
-            str(each.get("id")): str(each["default"])
-            for each in map(table, inputs if isinstance(inputs, list) else ())
-            if "default" in each
-        }
-        expand = kit.editor_variables(scan, defaults)
-        for found in kit.read_servers(scan, editor / name, kit.server_table(data), expand):
-            # A default is part of what will run, so it is part of what is reviewed.
-            yield (
-                attrs.evolve(found, entry={**found.entry, "inputs": defaults})
-                if defaults
-                else found
-            )
+    yield from _editor_servers(scan, editor / "settings.json", older.get("servers"), older)
     path = _folder(scan) / ("mcp-config.json" if scan.user else "mcp.json")
-    entries = kit.server_table(scan.data(path))
-    for found in kit.read_servers(scan, path, entries, kit.shell_variables({})):
+    for found in kit.read_servers(
+        scan, path, kit.server_table(scan, path), kit.shell_variables({})
+    ):
         tools = strings(found.entry.get("tools", "*"))
         yield found.but(include_tools=None if "*" in tools else tools)
+
+
+def _editor_servers(
+    scan: Scan, path: Path, entries: object, section: Mapping[str, Any]
+) -> Iterator[Server]:
+    inputs = section.get("inputs")
+    defaults = {
+        str(each.get("id")): str(each["default"])
+        for each in map(table, inputs if isinstance(inputs, list) else ())
+        if "default" in each
+    }
+    for found in kit.read_servers(scan, path, entries, kit.editor_variables(scan, defaults)):
+        # A default is part of what will run, so it is part of what is reviewed.
+        yield attrs.evolve(found, entry={**found.entry, "inputs": defaults}) if defaults else found

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from omd_core import Skill
+from omd_core import Skill, inside
 from omd_interop import adapter as kit
 from omd_interop.adapter import Hook, Occasion, Rule, Scan, Server, Template
 
@@ -51,7 +51,9 @@ def _stdin(hook: Hook, occasion: Occasion, tool: str) -> dict[str, Any] | None:
         if tool != "Read":
             return None
         path = session.cwd / str(given.get("file_path"))
-        content = Scan(session.app, session.workspace).text(path)
+        # A confined hook must not be handed what the sandbox hides from it.
+        is_open = inside(path, session.workspace.folder) and not inside(path, session.app.home.root)
+        content = Scan(session.app, session.workspace).text(path) if is_open else ""
         return data | {"file_path": str(path), "content": content, "attachments": []}
     if event == "afterFileEdit":
         new = given.get("new_string", given.get("content"))
@@ -124,5 +126,5 @@ def hooks(scan: Scan) -> Iterator[Hook]:
 
 def servers(scan: Scan) -> Iterator[Server]:
     path = scan.config(".cursor") / "mcp.json"
-    entries = kit.server_table(scan.data(path))
+    entries = kit.server_table(scan, path)
     return kit.read_servers(scan, path, entries, kit.editor_variables(scan))
