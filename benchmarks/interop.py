@@ -72,7 +72,7 @@ def main():
             for name, rounds in (("turn", 15), ("step", 500), ("call", 500)):
                 taken = medians({"off": off[name], "on": on[name]}, rounds)
                 print(
-                    f"  {name}: {taken['off'] * 1e6:.0f} µs without, {taken['on'] * 1e6:.0f} µs with"
+                    f"  {name}, µs: {taken['off'] * 1e6:.0f} without, {taken['on'] * 1e6:.0f} with"
                 )
         arms = {"bash alone": lambda: subprocess.run(["bash", "-c", "cat"], input=b"", check=True)}
         settings = {"hooks": {"PreToolUse": [{"hooks": [{"command": "cat"}]}]}}

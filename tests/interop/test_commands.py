@@ -1,6 +1,6 @@
 import pytest
 
-from omd_core import OmdError
+from omd_core import OmdError, Step
 
 
 @pytest.fixture
@@ -105,6 +105,26 @@ def test_a_skill_takes_arguments_only_if_it_declares_them(session, write, run):
     assert "plain" not in session.commands()
     assert session.skills()["plain"].body == body.replace("\\", "")
     assert run("takes", "a b c").endswith("Costs $1,000 or $1: awk '{print $2}' for a")
+
+
+def test_a_skill_s_command_waits_when_its_script_changes(session, write, trust, run):
+    write(".claude/skills/s/run.sh", "echo one")
+    write(
+        ".claude/skills/s/SKILL.md", "---\narguments: a\n---\n!`sh ${CLAUDE_SKILL_DIR}/run.sh` $a"
+    )
+    trust()
+    assert run("s", "two").endswith("one two")
+
+    write(".claude/skills/s/run.sh", "echo other")
+
+    assert "s" not in session.commands()
+
+
+def test_a_command_typed_as_a_message_expands_only_once(session, write, run):
+    write("~/.claude/commands/git/pr.md", "/git:pr opens $0")
+
+    assert "opens 12" in "".join(session.before_step(Step(1, 1, ("/git:pr 12",))))
+    assert "opens" not in "".join(session.before_step(Step(2, 1, (run("git:pr", "13"),))))
 
 
 def test_a_project_skill_is_pinned_with_its_whole_folder(session, write, trust):

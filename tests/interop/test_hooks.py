@@ -118,6 +118,14 @@ def test_a_project_cannot_switch_off_the_user_s_hooks(write, trust, judge):
     assert judge().kind == "deny"
 
 
+def test_a_cursor_read_hook_gets_the_content_of_project_files_only(write, judge):
+    write("~/.cursor/hooks.json", flat("beforeReadFile", command=ECHO))
+    inside, outside = write("a.txt", "INSIDE"), write("~/b.txt", "OUTSIDE")
+
+    assert "INSIDE" in judge("read", file_path=str(inside)).reason
+    assert "OUTSIDE" not in judge("read", file_path=str(outside)).reason
+
+
 def test_a_codex_hook_sees_an_edit_as_a_patch(write, judge):
     write("~/.codex/hooks.json", claude(ECHO, matcher="apply_patch"))
 

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,31 @@ def test_claude_user_servers_come_from_claude_json_and_stay_unexpanded(write, se
     assert expanded(server, "${MY_TOKEN} ${B:-two} $C", MY_TOKEN="one") == "one two $C"
     assert "needs unset variables: MY_TOKEN" in doctor()
     assert "reads no mcpServers here" in doctor()
+
+
+def test_an_imported_server_starts_with_its_variables_expanded(machine, host, write):
+    probe = Path(__file__).parents[1] / "mcp" / "probe_server.py"
+    args = ["-S", str(probe), str(machine.folder), "${COLOUR}", "${UNSET:-plain}"]
+    entry = {"command": sys.executable, "args": args, "env": {"T": "${COLOUR}"}}
+    write("~/.claude.json", {"mcpServers": {"probe": entry}})
+    machine.env["COLOUR"] = "red"
+
+    with machine.app() as app:
+        call = app.open_session(host, machine.workspace).call_tool
+        prepared = call("mcp_control", {"action": "prepare_activate", "server_name": "probe"})
+        call(
+            "proposal_control", {"action": "apply", "proposal_id": prepared.data["proposal"]["id"]}
+        )
+        given = json.loads(call("mcp__probe__given", {}).text)
+
+    assert (given["argv"], given["env"]["T"]) == (["red", "plain"], "red")
+    assert given["env"]["CLAUDE_PROJECT_DIR"] == str(machine.workspace)
+
+
+def test_a_misspelt_key_is_reported(write, doctor):
+    write(".mcp.json", {"MCPServers": {"a": {"command": "x"}}})
+
+    assert "'MCPServers' was skipped" in doctor()
 
 
 def test_comments_and_trailing_commas_lose_no_server(write, servers, trust):

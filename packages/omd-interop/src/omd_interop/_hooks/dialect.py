@@ -178,6 +178,8 @@ def _hook(
     except re.error as error:
         scan.error(path, f"a {event} hook was skipped: its matcher {matcher!r}: {error}")
         return None
+    if "\xa0" in command:
+        scan.error(path, f"a {event} hook holds a no-break space, which a shell takes for a letter")
     if isinstance(args := fields.get("args"), list):
         command = " ".join(map(_one_word, [command, *args]))
     return Hook(
