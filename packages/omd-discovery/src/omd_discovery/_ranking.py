@@ -24,7 +24,8 @@ _WORDS_FLOOR = 0.3
 _WORDS_THAT_SUFFICE = 0.6
 # Each further word of a query dilutes its match, so past this many terms the floors sink.
 _SHORT_QUERY = 4
-_LOWEST_FLOOR_SHARE = 0.6
+# Where they stop, and all that is asked of an entry that shares several terms with the query.
+_LOWEST_MEANING_FLOOR = 0.2
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。！？]")
 
 
@@ -70,13 +71,14 @@ class Ranking:
         allowed = np.isin(self._kinds, list(kinds)) if kinds else np.ones(len(self.entries), bool)
         words = terms(query)
         brevity = min(1, _SHORT_QUERY / max(1, len(set(words))))
-        share, scores = self._words.match(words)
+        shared, share, scores = self._words.match(words)
         clears = share >= _WORDS_FLOOR * brevity
         if self.encoder and self.meaning and (vector := self.encoder.encode(query)).any():
             if self.meaning.filling is None and self.encoder.reads(query):
                 clears = share >= _WORDS_THAT_SUFFICE
             cosines = self.meaning.match(vector, allowed, share)
-            clears |= cosines >= _MEANING_FLOOR * max(_LOWEST_FLOOR_SHARE, math.sqrt(brevity))
+            floor = max(_LOWEST_MEANING_FLOOR, _MEANING_FLOOR * math.sqrt(brevity))
+            clears |= (cosines >= floor) | ((cosines >= _LOWEST_MEANING_FLOOR) & (shared > 1))
             scores = cosines * (1 - _WORDS_WEIGHT) + share * _WORDS_WEIGHT
         named = [self._rows[query]] if query in self._rows else self._named.get(_name_key(query))
         if named:

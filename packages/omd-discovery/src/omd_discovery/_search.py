@@ -18,7 +18,8 @@ from ._model import Model
 from ._ranking import Entry, Ranking
 from ._words import terms
 
-MAX_QUERY = 2000
+MAX_QUERY = 100_000
+READ_OF_A_QUERY = 2000
 PATIENCE_SECONDS = 10.0
 
 
@@ -32,7 +33,7 @@ class Found:
 
 
 def search(call: Call, query: str, kinds: Collection[str], limit: int) -> Found:
-    session, query = call.session, _checked(query)
+    session, (query, stored) = call.session, _typed_and_redacted(query)
     catalog, searcher = listing(session), session.root.shared(Searcher)
     with searcher.lock:
         ranking = searcher.ranking(catalog, call)
@@ -45,7 +46,7 @@ def search(call: Call, query: str, kinds: Collection[str], limit: int) -> Found:
         notes.append("Indexing is under way, so some entries were matched by their words alone.")
     if other_kinds:
         notes.append("There are hits of other kinds.")
-    stored, gap = redact(query), ""
+    gap = ""
     if terms(stored):
         similar = session.app.shared(GapMatcher).similar(stored)
         if hits:
@@ -60,8 +61,7 @@ def search(call: Call, query: str, kinds: Collection[str], limit: int) -> Found:
 def report_gap(call: Call, query: str) -> str:
     """Record that nothing found for this query will do. Returns the gap's id."""
     session, app = call.session, call.app
-    query = _checked(query)
-    stored = redact(query)
+    query, stored = _typed_and_redacted(query)
     if not terms(stored):
         raise OmdError("Say in query what is missing.")
     catalog, searcher = listing(session), session.root.shared(Searcher)
@@ -74,12 +74,15 @@ def report_gap(call: Call, query: str) -> str:
     return gap
 
 
-def _checked(query: str) -> str:
+def _typed_and_redacted(query: str) -> tuple[str, str]:
     if len(query) > MAX_QUERY:
         raise UsageError(f"A query may have {MAX_QUERY:,} characters; this has {len(query):,}.")
     if not query.strip():
         raise UsageError("This needs a query: a few words on what you want to do.")
-    return " ".join(query.encode("utf-8", "replace").decode().split())
+    text = query.encode("utf-8", "replace").decode()
+    # Redacted before it is cut or respaced, either of which could disguise a secret.
+    typed, redacted = (" ".join(each.split())[:READ_OF_A_QUERY] for each in (text, redact(text)))
+    return typed, redacted
 
 
 class Searcher:

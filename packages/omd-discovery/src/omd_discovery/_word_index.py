@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from ._words import is_pair
 _K1, _B = 1.2, 0.75
 # Over half of a query's unknown character pairs straddle two words and mean nothing.
 _UNKNOWN_PAIR_WEIGHT = 0.4
+
+
+class Match(NamedTuple):
+    """For each entry: the query's terms it holds, their share by rarity, and its BM25 score."""
+
+    shared: Vectors
+    share: Vectors
+    strength: Vectors
 
 
 class WordIndex:
@@ -40,9 +49,8 @@ class WordIndex:
             self._taught[term].add(row)
         self._taught_to[row] = words
 
-    def match(self, query: list[str]) -> tuple[Vectors, Vectors]:
-        """For each entry: the share of the query it holds, rare words weighing more; and BM25."""
-        share, strength = np.zeros((2, self._size), np.float32)
+    def match(self, query: list[str]) -> Match:
+        shared, share, strength = np.zeros((3, self._size), np.float32)
         whole = 0.0
         for term in dict.fromkeys(query):
             rows, counts = self._postings.get(term) or (np.empty(0, int), np.empty(0, np.float32))
@@ -52,6 +60,7 @@ class WordIndex:
             holders = max(1, len(rows))
             rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5))
             whole += rarity * (_UNKNOWN_PAIR_WEIGHT if not len(rows) and is_pair(term) else 1)
+            shared[rows] += 1
             share[rows] += rarity
             strength[rows] += rarity * counts * (_K1 + 1) / (counts + self._damping[rows])
-        return share / (whole or 1), strength / (whole or 1)
+        return Match(shared, share / (whole or 1), strength / (whole or 1))
