@@ -4,12 +4,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from omd_core import Call, Cli, Session, UsageError, table
+from omd_core import Call, Cli, Session, UsageError, one_line
 
 from ._catalog import KINDS, as_row, listing, parse_kinds
 from ._tool import DEFAULT_LIMIT
 
-_LONGEST_SUMMARY = 64
+_LONGEST_SUMMARY = 80
+_NOTHING = "Nothing matches."
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,15 +27,16 @@ def run(args: Namespace, cli: Cli) -> None:
     rows, notes = _find(cli.session, query, parse_kinds(args.kinds), args.limit, whole=args.json)
     for note in notes:
         cli.session.notify(note)
-    if args.json:
-        cli.print_json(rows)
+    if query.strip() and not args.json:
+        print(_as_text(rows))
     else:
-        print(_as_text(rows, query))
+        columns = ("ref", "status", "source", "summary")
+        cli.print_rows(rows, columns, as_json=args.json, empty=_NOTHING)
 
 
 def command(session: Session, text: str) -> str:
     rows, notes = _find(session, text, frozenset(), None, whole=False)
-    return "\n".join([_as_text(rows, text), *notes])
+    return "\n".join([_as_text(rows), *notes])
 
 
 def _find(
@@ -53,11 +55,14 @@ def _find(
     return rows, [*found.notes, *([f"Recorded as {found.gap}."] if found.gap else [])]
 
 
-def _as_text(rows: list[dict[str, Any]], query: str) -> str:
-    if not rows:
-        return "Nothing matches."
-    columns = ("ref", "status", "source", *(["next"] if query.strip() else []), "summary")
-    return table([{**row, "next": _next(row["next_call"])} for row in rows], columns)
+def _as_text(rows: list[dict[str, Any]]) -> str:
+    """A few lines for each, as a table with the next call would be too wide for a chat."""
+    lines = []
+    for row in rows:
+        lines += [f"{row['ref']} ({row['status']}, {row['source']})", f"  {row['summary']}"]
+        if step := _next(row["next_call"]):
+            lines.append(f"  next: {step}")
+    return "\n".join(map(one_line, lines)) or _NOTHING
 
 
 def _next(call: dict[str, Any]) -> str:

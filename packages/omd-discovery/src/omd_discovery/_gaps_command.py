@@ -25,7 +25,7 @@ def run(args: Namespace, cli: Cli) -> None:
 
 def command(session: Session, text: str) -> str:
     rows = _rows(session.app, closed_too=False)
-    return table(rows, _COLUMNS) if rows else _EMPTY
+    return table(rows, ("id", "count", "query")) if rows else _EMPTY
 
 
 def _rows(app: App, *, closed_too: bool) -> list[dict[str, Any]]:
