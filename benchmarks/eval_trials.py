@@ -33,7 +33,10 @@ def with_processes(machine: Machine, trials: int, concurrency: int) -> float:
     def trial(_: int) -> None:
         with tempfile.TemporaryDirectory(dir=machine.folder) as folder:
             subprocess.run(["git", "init", "-q", folder], check=True, env=machine.env)
-            machine.run("headless", "Write the answer.", cwd=Path(folder))
+            # A session of its own, as each of eval's harnesses has: Linux shares CPU by session.
+            command = [*machine.argv, "headless", "Write the answer."]
+            quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "check": True}
+            subprocess.run(command, cwd=folder, env=machine.env, start_new_session=True, **quiet)
             assert "42" in Path(folder, "answer.txt").read_text()
 
     started = time.perf_counter()

@@ -102,6 +102,57 @@ def test_a_misleading_skill_harms_and_an_irrelevant_one_does_not_help(machine, m
     assert (result["verdict"], result["effect"]) == ("no-effect", 0)
 
 
+ORACLE = """
+from omd_core import Tool, hookimpl
+
+@hookimpl
+def omd_tools():
+    yield Tool("oracle", "Answers.", lambda: lambda *_: "REPLY", schema={"type": "object"})
+"""
+
+
+def forge_oracle(machine, reply):
+    arguments = {
+        "scope": "project",
+        "name": "oracle",
+        "summary": "Answers.",
+        "intended_effects": {},
+    }
+    arguments |= {"source": ORACLE.replace("REPLY", reply), "examples": [{"expect": reply}]}
+    prepared = machine.call("plugin_forge", action="prepare_forge", **arguments)
+    machine.approve(prepared["proposal"], "--always")
+
+
+def asker_of_oracles(request):
+    return (
+        ("oracle", {})
+        if "oracle" in request.tools and not request.step
+        else reader_of_skills(request)
+    )
+
+
+def test_a_forged_plugin_is_promoted_only_on_evidence_for_its_exact_bytes(machine, model):
+    def promotion():
+        asked = json.dumps({"action": "prepare_promote", "name": "oracle"})
+        return machine.run("call", "plugin_forge", asked, check=False)
+
+    model.respond = asker_of_oracles
+    add_task(machine, "hard", "Solve it; guess 7.")
+    forge_oracle(machine, "ANSWER=42")
+    assert "no skill or plugin" in machine.run("eval", "ablate", "sibyl", *SUITE, check=False).err
+
+    assert evaluate(machine, "ablate", "oracle", *SUITE, code=0)["verdict"] == "helps"
+    evaluate(machine, "diff", "without:oracle", *SUITE, code=0)
+    assert promotion().json["proposal"]["status"] == "pending"
+
+    forge_oracle(machine, "ANSWER=43")
+    refused = promotion()
+    assert refused.code == 1 and "lacks evidence" in refused.out + refused.err
+    assert evaluate(machine, "quick", "oracle", *SUITE, code=4)["effect"] == 0
+    add_task(machine, "hard", "Solve it; guess 42.")
+    assert evaluate(machine, "ablate", "oracle", *SUITE, code=3)["verdict"] == "harms"
+
+
 def test_a_bundled_skill_is_really_absent_from_the_arm_without_it(machine, model):
     bundled = evaluate(machine, "snapshot", code=0)["assets"][0]["ref"]
     model.play(("skill", {"name": bundled.removeprefix("skill:")}))
@@ -174,6 +225,28 @@ def test_a_provider_error_is_never_scored_but_a_timeout_is_a_failure(machine, mo
     assert "ran out of time" in report and "limit of steps" in report
 
 
+def test_a_trial_uses_its_snapshots_model_and_instructions_and_counts_subagents(machine, model):
+    row = "- {id: agent-default-model, config: {provider: deepseek-official, model: chosen}}"
+    patch = machine.write(machine.home.root / "profiles/omd/cordis.patch.yml", row)
+    rules = machine.write(machine.home.root / "AGENTS.md", "Frozen advice.")
+    frozen = evaluate(machine, "snapshot", code=0)
+    patch.unlink()
+    rules.write_text("Live advice.")
+    add_task(machine, "delegate", "Delegate it.")
+    parent = script(("subagent", {"description": "Help", "prompt": "Write it."}))
+    child = script(bash("echo 42 > answer.txt"))
+    model.respond = lambda request: (parent if "Delegate it." in request.text else child)(request)
+
+    result = evaluate(machine, "run", *SUITE, "--snapshot", frozen["digest"], code=0)
+
+    assert frozen["model"] == "deepseek-official/chosen"
+    assert {request.body["model"] for request in model.requests} == {"chosen"}
+    assert "Frozen advice." in model.requests[0].text and "Live" not in model.requests[0].text
+    [arm] = result["arms"]
+    assert arm["steps"] == model.usage["requests"] >= 4
+    assert arm["tokens"] == model.usage["input_tokens"] + model.usage["output_tokens"]
+
+
 def stall_at(model, trial):
     """The model of ``reader_of_skills``, which hangs on the start of that trial until released."""
     reached, release, starts = threading.Event(), threading.Event(), []
@@ -211,6 +284,18 @@ def test_a_killed_run_resumes_with_no_trial_lost_or_counted_twice(machine, model
 
     assert (result["trials"], result["arms"][0]["passed"], len(starts)) == (6, 6, 7)
     assert not list((machine.home.state / "eval" / "scratch").iterdir())
+
+
+def test_a_run_can_be_stopped_from_another_terminal(machine, model):
+    add_task(machine, "easy", "Solve it; guess 42.")
+    reached, release, _ = stall_at(model, 1)
+    with start(machine, "run", *SUITE) as process:
+        assert reached.wait(120)
+        assert "already running" in machine.run("eval", "resume", check=False).err
+        machine.run("eval", "stop")
+        assert process.wait(60) == 130
+    release.set()
+    assert evaluate(machine, "show", code=0)["status"] == "interrupted"
 
 
 def test_two_dask_workers_match_the_local_executor_though_one_is_killed(machine, model):

@@ -13,6 +13,7 @@ from omd_core import (
     OmdError,
     Session,
     TerminalHost,
+    Workspace,
     lazy,
     redact_data,
     unstructure,
@@ -22,7 +23,14 @@ from omd_core.contracts.evaluation import TRIALS, Asset, Transcript, TrialRuntim
 
 from ._judge import failures, set_up
 from ._scratch import scratch_folder
-from ._snapshots import TRIAL_HOME, Snapshot, live_state, user_home, with_secrets
+from ._snapshots import (
+    INSTRUCTION_FOLDERS,
+    TRIAL_HOME,
+    Snapshot,
+    live_state,
+    user_home,
+    with_secrets,
+)
 from ._tasks import Task
 from ._trees import relative_path, remove
 
@@ -33,7 +41,7 @@ _ENDINGS = {
     "stopped": "was stopped before it finished",
 }
 # These would lead a trial back to the user's live configuration.
-_LIVE_PLACES = ("DSH_AGENTS_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+_LIVE_PLACES = ("XDG_CONFIG_HOME", *INSTRUCTION_FOLDERS.values())
 
 
 @attrs.frozen
@@ -171,7 +179,9 @@ class Bench:
         with App(environ) as home:
             _install(home, arm.assets, folder)
         origins = [Path(task.spec.origin) for task in tasks if task.spec.origin]
-        hide = [*self._experiment.hide, *origins]
+        # A repository's history holds the answers too.
+        histories = {Workspace.at(path).repository / ".git" for path in self._experiment.hide}
+        hide = [*self._experiment.hide, *origins, *filter(Path.exists, histories)]
         lent = [Path(environ["XDG_CACHE_HOME"], "oh-my-dsh")]
         lent += [Path(target) for task in tasks for target in task.spec.links.values()]
         return _Slot(folder, app.service(TRIALS).start(environ, folder, hide, lent))

@@ -111,7 +111,7 @@ def failures(app: App, task: Task, workspace: Path, transcript: Transcript | Non
             write_tree(task.checks, workspace)
             checks_in_place = True
         if (problem := kind.load()(arguments, trial)) is not None:
-            found.append(redact(f"{kind.name}: {problem}"))
+            found.append(redact(f"{kind.name}: {problem}".replace(f"{workspace}/", "")))
     return found
 
 

@@ -30,7 +30,7 @@ class RunHandler(ProposalHandler):
         store.save_run(plan.id, plan.subject, plan, "starting")
         # A process of its own, so that the run outlives the session that asked for it.
         process = subprocess.Popen(
-            [sys.executable, "-I", "-m", "omd_core", "eval", "resume", plan.id],
+            [sys.executable, "-P", "-m", "omd_core", "eval", "resume", plan.id],
             env=app.environ,
             cwd=app.home.root,
             stdin=subprocess.DEVNULL,

@@ -1,5 +1,6 @@
 """A run's result as data, as evidence and as text."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -14,6 +15,7 @@ from ._snapshots import Snapshot
 from ._store import Store, StoredRun, Trial
 from ._tally import Tally
 
+_START_SECONDS = 60
 _MEANINGS = {
     "helps": "More tasks pass with it than without.",
     "harms": "Fewer tasks pass with it than without.",
@@ -155,11 +157,12 @@ def run_lock(app: App, run: str) -> Path:
 
 def live_status(app: App, run: StoredRun) -> str:
     """A killed run still says ``running``, but no longer holds its lock."""
-    if run.status != "running":
+    if run.status not in ("starting", "running"):
         return run.status
     try:
         with file_lock(run_lock(app, run.id), wait=0):
-            return "interrupted"
+            booting = run.status == "starting" and time.time() - run.at < _START_SECONDS
+            return "starting" if booting else "interrupted"
     except OmdError:
         return "running"
 

@@ -7,15 +7,22 @@ from typing import Any
 
 import attrs
 
-from omd_core import App, OmdError, Session, canonical_json, redact, structure, unstructure
+from omd_core import App, OmdError, Session, canonical_json, digest, redact, structure, unstructure
 from omd_core.contracts.evaluation import TRIALS, Asset
 
 from ._settings import settings
 from ._store import Store
 from ._trees import File, pack, unpack
 
-# Below $HOME: the user's own instructions, as the harness and omd-interop find them.
-_INSTRUCTIONS = (".agents/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md")
+# Folders of $HOME with the user's own instructions, each with the variable that can move it.
+INSTRUCTION_FOLDERS = {
+    ".agents": "DSH_AGENTS_HOME",
+    ".claude": "CLAUDE_CONFIG_DIR",
+    ".codex": "CODEX_HOME",
+    ".copilot": "COPILOT_HOME",
+    ".gemini": "",
+}
+_INSTRUCTIONS = ("*.md", "rules/**/*.md", "instructions/**/*.md")
 TRIAL_HOME = ".dsh"
 
 
@@ -107,13 +114,15 @@ def user_home(app: App) -> Path:
 def live_state(app: App) -> Snapshot:
     """This installation as it is now: no assets, and secrets in the clear. Never store it."""
     harness = app.service(TRIALS).freeze()
-    user = user_home(app)
     files = {f"{TRIAL_HOME}/{name}": text for name, text in harness.files.items()}
-    for name in _INSTRUCTIONS:
-        if (user / name).is_file():
-            files[name] = (user / name).read_text("utf-8", "replace")
+    for name, variable in INSTRUCTION_FOLDERS.items():
+        folder = Path(app.environ.get(variable) or user_home(app) / name)
+        for path in (
+            path for glob in _INSTRUCTIONS for path in folder.glob(glob) if path.is_file()
+        ):
+            files[f"{name}/{path.relative_to(folder)}"] = path.read_text("utf-8", "replace")
     off = dict.fromkeys(("eval", *settings(app).disabled_plugins), False)
-    chosen, written = ({**layer.values} for layer in app.settings.layers)
+    chosen, written = ({**layer.values} for layer in app.settings.layers[-2:])
     written["plugins"] = {**(written.get("plugins") or {}), **off}
     for path, layer in ((app.home.choices, chosen), (app.home.config, written)):
         kept = {section: values for section, values in layer.items() if section not in off}
@@ -124,6 +133,8 @@ def live_state(app: App) -> Snapshot:
         for plugin in app.plugins
         if plugin.status == "loaded" and (plugin.name == "eval" or plugin.name not in off)
     }
+    for bundle in app.settings.bundles:
+        packages[f"the bundle {bundle.name}"] = digest(bundle.path.read_bytes())
     return Snapshot(harness.version, harness.model, {**harness.environment}, files, packages, ())
 
 

@@ -15,6 +15,7 @@ from ._tasks import Task, read_task, task_file
 
 STARTER = Path(__file__).parent / "starter"
 MAX_TASKS = 1000
+MAX_BYTES = 2 << 30
 _PROJECT_TASKS = ".dsh/eval/tasks"
 
 
@@ -53,8 +54,13 @@ def _shuffled(names: tuple[str, ...], seed: str) -> list[str]:
 
 def freeze_suite(app: App, files: Sequence[Path]) -> Suite:
     records: dict[str, dict[str, Any]] = {}
+    size = 0
     for file in files:
         task = read_task(file)
+        trees = (task.fixture, task.checks, task.solution)
+        size += sum(len(part.content) for tree in trees for part in tree.values())
+        if size > MAX_BYTES:
+            raise OmdError(f"A suite may hold {MAX_BYTES >> 30} GiB; {file.parent} passes that.")
         try:
             parse_assertions(app, task)
         except OmdError as error:
