@@ -16,8 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from omd_core import App, OmdError
 
+from ._channel import MAX_MESSAGE_BYTES
 from ._launch import Launch
-from ._lines import MAX_MESSAGE_BYTES
 
 _CLIENT_NAME = "oh-my-dsh"
 

@@ -4,21 +4,23 @@ import asyncio
 import logging
 import math
 import threading
-from collections.abc import Callable, Coroutine, Mapping
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio
 from mcp import Client, MCPError, types
-from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from omd_core import OmdError, Session, ToolResult
 
 from ._content import tool_definition, tool_result
 from ._launch import Launch
+from ._stdio import Stdio, call_result
 from ._store import ToolDefinition
 
 T = TypeVar("T")
@@ -64,7 +66,7 @@ class Link:
         self.launch, self.stale = launch, False
         self._session, self._changed, self._lost = session, changed, lost
         self._loop = session.app.shared(event_loop)
-        self._output = bytearray()
+        self._stdio, self._direct = Stdio(launch, self._mark_stale, self._cancel), False
         self._client: Future[Client] = Future()
         self._ended: Future[None] = Future()
         self._scope: anyio.CancelScope | None = None
@@ -79,7 +81,9 @@ class Link:
         """Wait until it is connected, and list every page."""
         self.stale = False
         try:
-            listed = self._ask(self._list, self.launch.startup_seconds, cancelled)
+            client = self._wait(self._client, cancelled)
+            with self._explained():
+                listed = self._ask(self._list(client), self.launch.startup_seconds, cancelled)
         except OmdError:
             self.stale = True
             raise
@@ -94,10 +98,13 @@ class Link:
     def call(
         self, name: str, arguments: Mapping[str, Any], cancelled: threading.Event
     ) -> ToolResult:
-        seconds = self.launch.call_seconds
-        result = self._ask(
-            lambda client: client.call_tool(name, dict(arguments), seconds), seconds, cancelled
-        )
+        client, seconds = self._wait(self._client, cancelled), self.launch.call_seconds
+        with self._explained():
+            if self._direct:
+                with self._stdio.call(name, arguments) as reply:
+                    result = call_result(self._wait(reply, cancelled, seconds))
+            else:
+                result = self._ask(client.call_tool(name, dict(arguments)), seconds, cancelled)
         return tool_result(result, self.launch.secrets)
 
     def close(self) -> None:
@@ -112,23 +119,23 @@ class Link:
         if self._closing:
             return Lost(f"The MCP server {name} was stopped.")
         what = "stopped" if self._client.done() else "did not start"
-        output = hide(self._output.decode(errors="replace")).strip()[-1000:]
+        output = hide(self._stdio.output.decode(errors="replace")).strip()[-1000:]
         said = f" Its last output:\n{output}" if output else ""
         return Lost(f"The MCP server {name} {what}: {hide(self._cause)}.{said}")
 
     def _ask(
-        self,
-        request: Callable[[Client], Coroutine[Any, Any, T]],
-        seconds: float,
-        cancelled: threading.Event | None,
+        self, request: Coroutine[Any, Any, T], seconds: float, cancelled: threading.Event | None
     ) -> T:
-        name = self.launch.server.name
-        client = self._wait(self._client, cancelled)
-        future = asyncio.run_coroutine_threadsafe(request(client), self._loop)
+        future = asyncio.run_coroutine_threadsafe(request, self._loop)
         try:
-            return self._wait(future, cancelled)
-        except (RequestTimeoutError, TimeoutError):
-            raise OmdError(f"The MCP server {name} did not answer in {seconds:g} s.") from None
+            return self._wait(future, cancelled, seconds)
+        finally:
+            future.cancel()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (ConnectionClosedError, SessionNotFoundError) as error:
             self._loop.call_soon_threadsafe(self._cancel)
             expired = isinstance(error, SessionNotFoundError)
@@ -137,11 +144,12 @@ class Link:
             raise
         except Exception as error:
             text = self.launch.secrets.hide(_describe(error))
-            raise OmdError(f"The MCP server {name} failed: {text}") from None
-        finally:
-            future.cancel()
+            raise OmdError(f"The MCP server {self.launch.server.name} failed: {text}") from None
 
-    def _wait(self, future: Future[T], cancelled: threading.Event | None) -> T:
+    def _wait(
+        self, future: Future[T], cancelled: threading.Event | None, seconds: float = math.inf
+    ) -> T:
+        deadline = time.monotonic() + seconds
         while True:
             try:
                 return future.result(0.05)
@@ -152,20 +160,22 @@ class Link:
                 raise self.failure()
             if cancelled is not None and cancelled.is_set():
                 raise OmdError("The call was cancelled.")
+            if time.monotonic() > deadline:
+                name = self.launch.server.name
+                raise OmdError(f"The MCP server {name} did not answer in {seconds:g} s.")
 
     async def _list(self, client: Client) -> dict[str, types.Tool]:
         tools: dict[str, types.Tool] = {}
         if client.server_capabilities.tools is None:
             return tools
         cursor = None
-        with anyio.fail_after(self.launch.startup_seconds):
-            for _ in range(MAX_TOOLS):
-                page = await client.list_tools(cursor=cursor)
-                tools |= {tool.name: tool for tool in page.tools}
-                if len(tools) > MAX_TOOLS:
-                    break
-                if not (cursor := page.next_cursor):
-                    return tools
+        for _ in range(MAX_TOOLS):
+            page = await client.list_tools(cursor=cursor)
+            tools |= {tool.name: tool for tool in page.tools}
+            if len(tools) > MAX_TOOLS:
+                break
+            if not (cursor := page.next_cursor):
+                return tools
         raise OmdError(f"{self.launch.server.name} lists more than {MAX_TOOLS:,} tools or pages.")
 
     def _cancel(self) -> None:
@@ -213,6 +223,7 @@ class Link:
                 changes = await stack.enter_async_context(client.listen(tools_list_changed=True))
             assert self._scope is not None
             self._scope.deadline = math.inf
+            self._direct = (transport, mode) == ("stdio", "legacy")
             self._client.set_result(client)
             if changes is not None:
                 async for _ in changes:
@@ -221,9 +232,7 @@ class Link:
 
     def _transport(self, kind: str) -> Any:
         if kind == "stdio":
-            from ._stdio import stdio
-
-            return stdio(self.launch, self._output, self._cancel)
+            return self._stdio.connect()
         from ._http import http
 
         return http(self._session.app, self.launch, self._sign_in, sse=kind == "sse")

@@ -1,28 +1,27 @@
 """``omd mcp serve``: one session, spoken to over standard input and output."""
 
 import asyncio
+import json
 import os
 import secrets
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.session import ServerSession
-from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from omd_core import Call, Cli, OmdError, Session, ToolResult, redact
 
 from . import _gateway
+from ._channel import MAX_MESSAGE_BYTES, Channel
 from ._content import call_tool_result
 from ._host import Exchange, McpHost, Question
-from ._lines import Lines
 from ._link import event_loop
 
 MAX_CALLS_AT_ONCE = 64
@@ -36,30 +35,33 @@ _INSTRUCTIONS = (
 
 
 def serve(cli: Cli, folder: Path) -> None:
-    with _private_streams() as (reading, writing):
-        app = cli.start()
-        loop = app.shared(event_loop)
-        host = McpHost(loop)
-        serving = _Serving(app.open_session(host, folder), host)
-        try:
-            asyncio.run_coroutine_threadsafe(serving.run(reading, writing), loop).result()
-        finally:
-            for cancelled in list(host.exchanges):
-                cancelled.set()
+    reading, writing = _take_standard_streams()
+    app = cli.start()
+    loop = app.shared(event_loop)
+    host = McpHost(loop)
+    serving = _Serving(app.open_session(host, folder), host)
+    try:
+        asyncio.run_coroutine_threadsafe(serving.run(reading, writing), loop).result()
+    finally:
+        for cancelled in list(host.exchanges):
+            cancelled.set()
 
 
-@contextmanager
-def _private_streams() -> Iterator[tuple[int, int]]:
+def _take_standard_streams() -> tuple[int, int]:
     """Keep the protocol's streams from plugins that print and from children that read."""
-    reading, writing = os.dup(0), os.dup(1)
+    taken = os.dup(0), os.dup(1)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
-    try:
-        yield reading, writing
-    finally:
-        os.set_blocking(reading, True)
-        os.set_blocking(writing, True)
+    return taken
+
+
+def _refuse(channel: Channel, line: bytes) -> None:
+    key, code = None, types.PARSE_ERROR
+    with suppress(ValueError, RecursionError, AttributeError):
+        key, code = json.loads(line).get("id"), types.INVALID_REQUEST
+    if line.strip():
+        channel.post(id=key, error={"code": code, "message": "Not a JSON-RPC message."})
 
 
 class _Serving:
@@ -83,17 +85,16 @@ class _Serving:
             on_subscriptions_listen=ListenHandler(self._bus),
         )
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))
-        lines = cast("Any", Lines(reading, writing))
+        server.middleware.clear()  # Tracing, which nothing here collects.
+        channel = Channel(os.fdopen(reading, "rb"), os.fdopen(writing, "wb"), _refuse)
         announcer = asyncio.create_task(self._announce_changes())
         try:
-            async with stdio_server(lines, lines) as (incoming, outgoing):
-                await server.run(incoming, outgoing, options)
-        except* BrokenPipeError:
-            pass  # The client has gone.
-        except* OmdError as errors:
-            raise errors.exceptions[0] from None
+            await server.run(channel, channel, options)
         finally:
             announcer.cancel()
+            channel.close()
+        if channel.too_long:
+            raise OmdError(f"The client sent a message over {MAX_MESSAGE_BYTES >> 20} MiB.")
 
     async def _announce_changes(self) -> None:
         while await self._refreshed.wait():

@@ -1,105 +1,96 @@
-"""The SDK's stream pair over a process whose whole tree ends with the connection."""
+"""A server process whose whole tree ends with the connection."""
 
+import itertools
 import os
 import subprocess
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import Any, Self
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import IO, Any
 
 import anyio
-from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp import MCPError, types
 
-from omd_core import OmdError
 from omd_sandbox import Process, spawn
 
+from ._channel import MAX_MESSAGE_BYTES, Channel
 from ._launch import Launch
-from ._lines import Lines, read_some
 
 _GRACE_SECONDS = 1
 _KEPT_OUTPUT = 16 << 10
 
 
-class _Messages:
-    """Both halves of the pair. The SDK's own would start the process itself."""
+class Stdio:
+    """``output`` is the end of what the server printed outside the protocol."""
 
-    def __init__(self, lines: Lines, output: bytearray, ended: Callable[[], None]) -> None:
-        self._lines, self._output, self._ended = lines, output, ended
+    def __init__(self, launch: Launch, changed: Callable[[], None], ended: Callable[[], None]):
+        self.output = bytearray()
+        self._launch, self._changed, self._ended = launch, changed, ended
+        self._numbers = itertools.count()
+        self._calls: dict[str, Future[dict[str, Any]]] = {}
 
-    async def send(self, item: SessionMessage) -> None:
-        text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
-        await self._lines.write(text + "\n")
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[tuple[Channel, Channel]]:
+        launch, pipe = self._launch, subprocess.PIPE
+        process = spawn(
+            launch.argv, None, env=launch.env, cwd=launch.cwd, stdin=pipe, stdout=pipe, stderr=pipe
+        )
+        assert process.stdin and process.stdout
+        collector = threading.Thread(target=self._collect, args=(process.stderr,), daemon=True)
+        collector.start()
+        self._channel = Channel(
+            process.stdout, process.stdin, lambda _, line: self._keep(line), self._take, self._ended
+        )
         try:
-            await self._lines.flush()
-        except OSError as error:
-            raise anyio.BrokenResourceError from error
-
-    async def __anext__(self) -> SessionMessage:
-        try:
-            async for line in self._lines:
-                try:
-                    message = jsonrpc_message_adapter.validate_json(line, by_name=False)
-                except ValueError:  # Many servers print a banner.
-                    _keep(self._output, f"{line}\n".encode())
-                else:
-                    return SessionMessage(message)
-        except OmdError as error:
-            _keep(self._output, str(error).encode())
-        self._ended()
-        raise StopAsyncIteration
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def aclose(self) -> None:
-        """The pipes close with the process."""
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-@asynccontextmanager
-async def stdio(
-    launch: Launch, output: bytearray, ended: Callable[[], None]
-) -> AsyncIterator[tuple[Any, Any]]:
-    """``output`` receives the end of what the server printed; ``ended`` is told when it goes."""
-    pipe = subprocess.PIPE
-    process = spawn(
-        launch.argv, None, env=launch.env, cwd=launch.cwd, stdin=pipe, stdout=pipe, stderr=pipe
-    )
-    assert process.stdin and process.stdout and process.stderr
-    lines = Lines(process.stdout.fileno(), process.stdin.fileno())
-    messages = _Messages(lines, output, ended)
-    with process.stdout, process.stderr:
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_collect, process.stderr.fileno(), output)
-                yield messages, messages
-                tasks.cancel_scope.cancel()
+            yield self._channel, self._channel
         finally:
             with anyio.CancelScope(shield=True):
-                process.stdin.close()
-                await anyio.to_thread.run_sync(_stop, process)
-                with anyio.move_on_after(0.1):
-                    await _collect(process.stderr.fileno(), output)
+                await anyio.to_thread.run_sync(self._stop, process, collector)
+
+    @contextmanager
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Iterator[Future[dict[str, Any]]]:
+        """``tools/call`` after a handshake. The event loop would cost more than all the rest."""
+        key = f"omd-{next(self._numbers)}"
+        reply = self._calls[key] = Future()
+        params = {"name": name, "arguments": dict(arguments)}
+        self._channel.post(id=key, method="tools/call", params=params)
+        try:
+            yield reply
+        finally:
+            if self._calls.pop(key, None):
+                self._channel.post(method="notifications/cancelled", params={"requestId": key})
+
+    def _take(self, message: dict[str, Any]) -> bool:
+        if message.get("method") == "notifications/tools/list_changed":
+            self._changed()  # Here, so that it is known before the reply that follows it.
+            return True
+        if "method" in message or not (reply := self._calls.pop(str(message.get("id")), None)):
+            return False
+        reply.set_result(message)
+        return True
+
+    def _stop(self, process: Process, collector: threading.Thread) -> None:
+        # A closed input is the protocol's request to exit, and all that reaches a container.
+        self._channel.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+        process.stop()
+        collector.join(_GRACE_SECONDS)
+        if self._channel.too_long:
+            self._keep(f"\nIt sent a message of more than {MAX_MESSAGE_BYTES >> 20} MiB.".encode())
+
+    def _collect(self, file: IO[bytes]) -> None:
+        with file:
+            while chunk := os.read(file.fileno(), _KEPT_OUTPUT):
+                self._keep(chunk)
+
+    def _keep(self, chunk: bytes) -> None:
+        self.output += chunk
+        del self.output[:-_KEPT_OUTPUT]
 
 
-def _stop(process: Process) -> None:
-    # A closed input is the protocol's request to exit, and all that reaches `docker run`'s child.
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(_GRACE_SECONDS)
-    process.stop()
-
-
-async def _collect(fd: int, output: bytearray) -> None:
-    os.set_blocking(fd, False)
-    while chunk := await read_some(fd):
-        _keep(output, chunk)
-
-
-def _keep(output: bytearray, chunk: bytes) -> None:
-    output += chunk
-    del output[:-_KEPT_OUTPUT]
+def call_result(reply: Mapping[str, Any]) -> types.CallToolResult:
+    if reply.get("error"):
+        raise MCPError.from_error_data(types.ErrorData.model_validate(reply["error"]))
+    return types.CallToolResult.model_validate(reply.get("result"), by_name=False)

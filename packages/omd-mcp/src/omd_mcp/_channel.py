@@ -1,0 +1,109 @@
+"""JSON-RPC lines over two files, as both halves of the stream pair that the SDK drives.
+
+The SDK's stdio transports start the process themselves, and add two tasks to every message.
+"""
+
+import asyncio
+import json
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, Self
+
+import anyio
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+MAX_MESSAGE_BYTES = 64 << 20
+_MAX_UNREAD = 256
+
+
+class Channel:
+    """``taken(message)`` may keep a message from the SDK; ``unreadable`` gets lines that are none.
+
+    Both run on the reading thread. Each thread closes its own file.
+    """
+
+    def __init__(
+        self,
+        reading: IO[bytes],
+        writing: IO[bytes],
+        unreadable: Callable[["Channel", bytes], object],
+        taken: Callable[[dict[str, Any]], bool] = lambda _: False,
+        ended: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.too_long = False
+        self._unreadable, self._taken, self._ended = unreadable, taken, ended
+        self._loop = asyncio.get_running_loop()
+        self._incoming: asyncio.Queue[SessionMessage | None] = asyncio.Queue()
+        self._outgoing: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._room, self._closed = threading.Semaphore(_MAX_UNREAD), False
+        self._writer = threading.Thread(target=self._write, args=(writing,), daemon=True)
+        self._writer.start()
+        threading.Thread(target=self._read, args=(reading,), daemon=True).start()
+
+    def post(self, **fields: object) -> None:
+        """Send a message from any thread."""
+        self._outgoing.put(json.dumps({"jsonrpc": "2.0", **fields}))
+
+    def close(self) -> None:
+        """Send what is queued, if the peer takes it, and close the output."""
+        self._closed = True
+        self._room.release()
+        self._outgoing.put(None)
+        self._writer.join(1)
+
+    def _write(self, file: IO[bytes]) -> None:
+        with suppress(OSError), file:
+            while (text := self._outgoing.get()) is not None:
+                file.write(f"{text}\n".encode())
+                file.flush()
+
+    def _read(self, file: IO[bytes]) -> None:
+        with suppress(OSError), file:
+            while line := file.readline(MAX_MESSAGE_BYTES + 1):
+                if len(line) > MAX_MESSAGE_BYTES:
+                    self.too_long = True
+                    break
+                try:
+                    self._deliver(json.loads(line.decode(errors="replace")))
+                except (ValueError, RecursionError):
+                    self._unreadable(self, line)
+        self._loop.call_soon_threadsafe(self._incoming.put_nowait, None)
+
+    def _deliver(self, fields: object) -> None:
+        if self._closed or (isinstance(fields, dict) and self._taken(fields)):
+            return
+        message = SessionMessage(jsonrpc_message_adapter.validate_python(fields, by_name=False))
+        self._room.acquire()
+        self._loop.call_soon_threadsafe(self._incoming.put_nowait, message)
+
+    async def send(self, item: SessionMessage) -> None:
+        self._outgoing.put(item.message.model_dump_json(by_alias=True, exclude_unset=True))
+
+    async def receive(self) -> SessionMessage:
+        try:
+            return await anext(self)
+        except StopAsyncIteration:
+            raise anyio.EndOfStream from None
+
+    async def __anext__(self) -> SessionMessage:
+        if (message := await self._incoming.get()) is None:
+            self._incoming.put_nowait(None)
+            self._ended()
+            raise StopAsyncIteration
+        self._room.release()
+        return message
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def aclose(self) -> None:
+        """The SDK closes each half when it is done with it; the owner calls ``close``."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
