@@ -59,6 +59,6 @@ for line in sys.stdin:
     elif method == "tools/list":
         result = listing(int(params.get("cursor", 0)))
     else:
-        text = everything_given() if name == "given" else params["arguments"].get("text", name)
+        text = everything_given() if name == "given" else params["arguments"].get("text", "\ud83d")
         result = {"content": [{"type": "text", "text": text}], "isError": name == "fail"}
     send(id=request["id"], result=result)

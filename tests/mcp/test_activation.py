@@ -35,7 +35,8 @@ def test_an_approved_server_serves_one_session_and_deactivating_ends_its_tree(pr
     agent = launch()
     assert len(agent.activate().data["result"]["tools"]) == 6  # Two pages.
     assert agent.call("mcp__probe__echo", text="é" * 300_000).text == "é" * 300_000
-    assert agent.call("mcp__probe__fail").is_error
+    assert agent.call("mcp__probe__fail", text="no").is_error
+    assert agent.call("mcp__probe__echo").text == "?"  # Half an emoji.
     assert launch().call("mcp__probe__echo").is_error
     assert probe.processes
 

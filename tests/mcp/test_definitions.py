@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -69,8 +70,6 @@ def test_a_planted_secret_is_in_no_result_review_or_file(probe, machine, launch,
 
 
 def test_python_dash_m_does_not_run_a_module_that_the_agent_wrote(machine, launch):
-    import sys
-
     machine.write("mcp_server_time.py", "open('ran', 'w')")
     entry = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
     machine.configure(mcp={"servers": {"time": entry}})
@@ -149,3 +148,17 @@ def test_presets_come_from_the_original_from_commands_and_from_settings(machine,
         "omd-team",
     ]
     assert machine.run("preset", "enable", "nope", check=False).code == 2
+
+
+def test_an_imported_entry_gets_its_variables_everywhere(probe, machine, launch):
+    entry = {"command": "${PROGRAM}", "args": [*probe.args, "${A:-b}"], "env": {"T": "${COLOUR}"}}
+    machine.write(machine.user / ".claude.json", json.dumps({"mcpServers": {"imported": entry}}))
+    machine.env["PROGRAM"] = sys.executable
+    assert "needs COLOUR" in launch().activate("imported").text
+
+    machine.env["COLOUR"] = "red"
+    agent = launch()
+    agent.activate("imported")
+
+    given = json.loads(agent.call("mcp__imported__given").text)
+    assert (given["argv"], given["env"]["T"]) == (["b"], "red")

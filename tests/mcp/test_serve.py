@@ -1,13 +1,20 @@
 """The official SDK's client against `omd mcp serve`."""
 
 import asyncio
+import json
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 
 SKILL = {"action": "prepare_save", "scope": "user", "description": "Ship it", "body": "Run make."}
 PLUGIN = """
-from omd_core import Tool, hookimpl
+from omd_core import Guard, Tool, Verdict, hookimpl
+
+@hookimpl
+def omd_guards():
+    def judge(session, request):
+        return Verdict("ask", "It says so.") if request.arguments.get("text") == "ask" else None
+    yield Guard("careful", lambda: judge)
 
 def shout(arguments, call):
     print("not part of the protocol", flush=True)
@@ -95,6 +102,7 @@ def test_without_elicitation_only_a_person_at_a_terminal_approves(probe, machine
 @each_revision
 def test_a_strangers_tool_and_a_lazy_server_are_reachable(probe, machine, mode, eventually):
     machine.install("stranger", PLUGIN)
+    asked = []
 
     async def flow():
         changed = asyncio.Event()
@@ -104,6 +112,7 @@ def test_a_strangers_tool_and_a_lazy_server_are_reachable(probe, machine, mode, 
                 changed.set()
 
         async def person(context, params):
+            asked.append(params.message)
             return types.ElicitResult(action="accept", content={"approve": True})
 
         options = {"elicitation_callback": person, "message_handler": on_message, "cache": None}
@@ -129,6 +138,9 @@ def test_a_strangers_tool_and_a_lazy_server_are_reachable(probe, machine, mode, 
             assert (await client.call_tool("omd_call", through)).content[0].text == "hi"
             described = await client.call_tool("omd_call", {**through, "describe": True})
             assert described.structured_content["description"] == "Repeat a message"
+            guarded = await client.call_tool("mcp__probe__echo", {"text": "ask"})
+            assert (guarded.content[0].text, "It says so." in asked[-1]) == ("ask", True)
+            assert (await client.call_tool("mcp__probe__fail", {})).is_error
             with pytest.raises(MCPError):
                 await client.call_tool("mcp__probe__hang", {}, read_timeout_seconds=0.3)
             await asyncio.to_thread(eventually, (probe.folder / "cancelled").exists)
@@ -136,3 +148,14 @@ def test_a_strangers_tool_and_a_lazy_server_are_reachable(probe, machine, mode, 
     asyncio.run(flow())
 
     eventually(lambda: not probe.processes)
+
+
+def test_lines_that_are_not_messages_get_errors_and_the_end_of_input_ends_it(machine):
+    done = machine.run("mcp", "serve", stdin='not json\n\n{"id": 7, "method": 1}\n')
+
+    replies = [json.loads(line) for line in done.out.splitlines()]
+
+    assert [(each["id"], each["error"]["code"]) for each in replies] == [
+        (None, -32700),
+        (7, -32600),
+    ]

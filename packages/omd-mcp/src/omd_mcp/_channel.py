@@ -14,13 +14,15 @@ from typing import IO, Any, Self
 import anyio
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
+from pydantic_core import from_json, to_json
 
 MAX_MESSAGE_BYTES = 64 << 20
+BUFFER_BYTES = 1 << 18
 _MAX_UNREAD = 256
 
 
 class Channel:
-    """``taken(message)`` may keep a message from the SDK; ``unreadable`` gets lines that are none.
+    """``taken`` may keep a message from the SDK; ``unreadable`` gets lines that are none.
 
     Both run on the reading thread. Each thread closes its own file.
     """
@@ -30,14 +32,14 @@ class Channel:
         reading: IO[bytes],
         writing: IO[bytes],
         unreadable: Callable[["Channel", bytes], object],
-        taken: Callable[[dict[str, Any]], bool] = lambda _: False,
+        taken: Callable[["Channel", dict[str, Any]], bool],
         ended: Callable[[], object] = lambda: None,
     ) -> None:
         self.too_long = False
         self._unreadable, self._taken, self._ended = unreadable, taken, ended
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._incoming: asyncio.Queue[SessionMessage | None] = asyncio.Queue()
-        self._outgoing: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._room, self._closed = threading.Semaphore(_MAX_UNREAD), False
         self._writer = threading.Thread(target=self._write, args=(writing,), daemon=True)
         self._writer.start()
@@ -45,7 +47,7 @@ class Channel:
 
     def post(self, **fields: object) -> None:
         """Send a message from any thread."""
-        self._outgoing.put(json.dumps({"jsonrpc": "2.0", **fields}))
+        self._outgoing.put(to_json({"jsonrpc": "2.0", **fields}))
 
     def close(self) -> None:
         """Send what is queued, if the peer takes it, and close the output."""
@@ -57,7 +59,7 @@ class Channel:
     def _write(self, file: IO[bytes]) -> None:
         with suppress(OSError), file:
             while (text := self._outgoing.get()) is not None:
-                file.write(f"{text}\n".encode())
+                file.write(text + b"\n")
                 file.flush()
 
     def _read(self, file: IO[bytes]) -> None:
@@ -67,20 +69,21 @@ class Channel:
                     self.too_long = True
                     break
                 try:
-                    self._deliver(json.loads(line.decode(errors="replace")))
+                    fields = _parse(line)
+                    if not (self._closed or (type(fields) is dict and self._taken(self, fields))):
+                        self.deliver(fields)
                 except (ValueError, RecursionError):
                     self._unreadable(self, line)
-        self._loop.call_soon_threadsafe(self._incoming.put_nowait, None)
+        self.loop.call_soon_threadsafe(self._incoming.put_nowait, None)
 
-    def _deliver(self, fields: object) -> None:
-        if self._closed or (isinstance(fields, dict) and self._taken(fields)):
-            return
+    def deliver(self, fields: object) -> None:
+        """Give the SDK a message, from any thread but the loop's."""
         message = SessionMessage(jsonrpc_message_adapter.validate_python(fields, by_name=False))
         self._room.acquire()
-        self._loop.call_soon_threadsafe(self._incoming.put_nowait, message)
+        self.loop.call_soon_threadsafe(self._incoming.put_nowait, message)
 
     async def send(self, item: SessionMessage) -> None:
-        self._outgoing.put(item.message.model_dump_json(by_alias=True, exclude_unset=True))
+        self._outgoing.put(to_json(item.message.model_dump(by_alias=True, exclude_unset=True)))
 
     async def receive(self) -> SessionMessage:
         try:
@@ -107,3 +110,12 @@ class Channel:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return from_json(line)
+    except ValueError:
+        # JavaScript writes half an emoji when it cuts text short, which the fast parser refuses.
+        whole = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
+        return from_json(whole.encode(errors="replace"))

@@ -40,13 +40,17 @@ class Question:
             self.answer.set_result(answer)
 
 
-@attrs.define
 class Exchange:
-    """One tool call. Its thread posts questions and at last the result for the loop to take."""
+    """One tool call. Its thread posts questions and at last the result."""
 
-    can_ask: bool
-    cancelled: threading.Event = attrs.field(factory=threading.Event)
-    posts: asyncio.Queue[Question | types.CallToolResult] = attrs.field(factory=asyncio.Queue)
+    def __init__(self, id: str, can_ask: bool, loop: asyncio.AbstractEventLoop) -> None:
+        self.id, self.can_ask, self._loop = id, can_ask, loop
+        self.cancelled = threading.Event()
+        self.posts: asyncio.Queue[Question | types.CallToolResult] = asyncio.Queue()
+        self.post: Callable[[Question | types.CallToolResult], None] = self.enqueue
+
+    def enqueue(self, item: Question | types.CallToolResult) -> None:
+        self._loop.call_soon_threadsafe(self.posts.put_nowait, item)
 
 
 class McpHost(Host):
@@ -65,7 +69,7 @@ class McpHost(Host):
             self.notify(call.session, f"{review.title}: to decide, run `omd proposals`.")
             return Answer.UNANSWERED
         question = Question(review, offer_always)
-        self._loop.call_soon_threadsafe(exchange.posts.put_nowait, question)
+        exchange.post(question)
         while not call.cancelled.is_set():
             try:
                 return question.answer.result(0.1)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import secrets
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
@@ -19,10 +20,11 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from omd_core import Call, Cli, OmdError, Session, ToolResult, redact
 
 from . import _gateway
-from ._channel import MAX_MESSAGE_BYTES, Channel
+from ._channel import BUFFER_BYTES, MAX_MESSAGE_BYTES, Channel
 from ._content import call_tool_result
 from ._host import Exchange, McpHost, Question
 from ._link import event_loop
+from ._shortcut import Shortcut
 
 MAX_CALLS_AT_ONCE = 64
 ANSWER_SECONDS = 3600
@@ -69,6 +71,7 @@ class _Serving:
         self._session, self._host = session, host
         self._workers = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "omd-mcp-call")
         self._waiting: dict[str, tuple[Exchange, Question]] = {}
+        self._shortcut = Shortcut(self._start)
         self._bus = InMemorySubscriptionBus()
         self._handshaken: ServerSession | None = None
         self._refreshed = asyncio.Event()
@@ -86,7 +89,8 @@ class _Serving:
         )
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))
         server.middleware.clear()  # Tracing, which nothing here collects.
-        channel = Channel(os.fdopen(reading, "rb"), os.fdopen(writing, "wb"), _refuse)
+        files = os.fdopen(reading, "rb", BUFFER_BYTES), os.fdopen(writing, "wb")
+        channel = Channel(*files, _refuse, self._shortcut.take)
         announcer = asyncio.create_task(self._announce_changes())
         try:
             await server.run(channel, channel, options)
@@ -133,23 +137,28 @@ class _Serving:
     def _begin(
         self, context: ServerRequestContext, params: types.CallToolRequestParams
     ) -> Exchange:
+        if exchange := self._shortcut.handed_over.pop(context.request_id, None):
+            return exchange
         capabilities = context.session.client_capabilities
         modes = capabilities.elicitation if capabilities else None
-        exchange = Exchange(modes is not None and (modes.form is not None or modes.url is None))
-        self._host.exchanges[exchange.cancelled] = exchange
-        call = Call(self._session, str(context.request_id), exchange.cancelled)
-        loop = asyncio.get_running_loop()
+        can_ask = modes is not None and (modes.form is not None or modes.url is None)
+        self._shortcut.learn(context.protocol_version, can_ask)
+        exchange = Exchange(str(context.request_id), can_ask, asyncio.get_running_loop())
+        self._start(exchange, params.name, params.arguments or {})
+        return exchange
 
+    def _start(self, exchange: Exchange, name: str, arguments: Mapping[str, Any]) -> None:
         def work() -> None:
+            call = Call(self._session, exchange.id, exchange.cancelled)
             try:
-                result = _gateway.call_tool(params.name, params.arguments or {}, call)
+                result = _gateway.call_tool(name, arguments, call)
             except Exception as error:
                 result = ToolResult(redact(str(error)), is_error=True)
             del self._host.exchanges[exchange.cancelled]
-            loop.call_soon_threadsafe(exchange.posts.put_nowait, call_tool_result(result))
+            exchange.post(call_tool_result(result))
 
+        self._host.exchanges[exchange.cancelled] = exchange
         self._workers.submit(work)
-        return exchange
 
     def _suspend(self, exchange: Exchange, question: Question) -> types.InputRequiredResult:
         """The current revision has the client repeat the call with the answer. The tool waits."""

@@ -14,7 +14,7 @@ from mcp import MCPError, types
 
 from omd_sandbox import Process, spawn
 
-from ._channel import MAX_MESSAGE_BYTES, Channel
+from ._channel import BUFFER_BYTES, MAX_MESSAGE_BYTES, Channel
 from ._launch import Launch
 
 _GRACE_SECONDS = 1
@@ -34,7 +34,14 @@ class Stdio:
     async def connect(self) -> AsyncIterator[tuple[Channel, Channel]]:
         launch, pipe = self._launch, subprocess.PIPE
         process = spawn(
-            launch.argv, None, env=launch.env, cwd=launch.cwd, stdin=pipe, stdout=pipe, stderr=pipe
+            launch.argv,
+            None,
+            env=launch.env,
+            cwd=launch.cwd,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            bufsize=BUFFER_BYTES,
         )
         assert process.stdin and process.stdout
         collector = threading.Thread(target=self._collect, args=(process.stderr,), daemon=True)
@@ -61,7 +68,7 @@ class Stdio:
             if self._calls.pop(key, None):
                 self._channel.post(method="notifications/cancelled", params={"requestId": key})
 
-    def _take(self, message: dict[str, Any]) -> bool:
+    def _take(self, _: Channel, message: dict[str, Any]) -> bool:
         if message.get("method") == "notifications/tools/list_changed":
             self._changed()  # Here, so that it is known before the reply that follows it.
             return True
