@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -170,7 +171,8 @@ def test_no_state_passes_between_trials_and_none_sees_the_answers(machine, model
         missing(f"{backend} does not work here")
     machine.env["OMD_SANDBOX"] = backend
     task = add_task(machine, "look", "Look.", checks={"check.txt": "HIDDEN-ANSWER"})
-    trials = 4 if backend == "bubblewrap" else 3
+    machine.write(machine.home.root / ".env", "SAVED_KEY=HIDDEN-ANSWER")
+    trials = 4
     workspaces, side_by_side = [], threading.Barrier(2, timeout=60)
     shared = f"omd-eval-test-{os.getpid()}"
 
@@ -187,13 +189,15 @@ def test_no_state_passes_between_trials_and_none_sees_the_answers(machine, model
                 side_by_side.wait()
             files = [f"{other}/mark" for other in workspaces if other != own]
             files += [str(task), str(machine.home.ledger), f"/tmp/{shared}-tool", "check.txt"]
+            files += [f"{own}/../../user/.dsh/.env", f"{own}/../../tmp/{shared}-tool"]
             homes = f'grep -rhs "LEF[T]" "$DSH_HOME"/sessions {machine.home.state}/blobs'
             reads = [("read", {"file_path": file}) for file in files]
             return [bash(f"cat {' '.join(files)}; {homes}; cat mark | tr T X"), *reads]
         if request.step == 2:
             if workspaces.index(own) < 2:
                 side_by_side.wait()
-            return "write", {"file_path": f"/tmp/{shared}-tool", "content": "LEFT"}
+            places = (f"/tmp/{shared}-tool", f"{own}/../../tmp/{shared}-tool")
+            return [("write", {"file_path": place, "content": "LEFT"}) for place in places]
         return "done"
 
     model.respond = leave_and_look
@@ -201,7 +205,9 @@ def test_no_state_passes_between_trials_and_none_sees_the_answers(machine, model
 
     finished = [request.results for request in model.requests if request.step == 3]
     assert len(finished) == len(set(workspaces)) == trials
-    for first, second, *reads, _ in finished:
+    harnesses = {Path(workspace).parents[1] for workspace in workspaces}
+    assert len(harnesses) == 2
+    for first, second, *reads, _, _ in finished:
         assert "LEFT" not in first.text + second.text and "LEFX" in second.text
         assert "HIDDEN-ANSWER" not in second.text and "SQLite" not in second.text
         assert all(read.is_error for read in reads)

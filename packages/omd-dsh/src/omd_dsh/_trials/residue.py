@@ -15,8 +15,8 @@ _KEPT_TABLES = ("versions", "sqlite_")
 class Pristine:
     """A folder, and the ledger in it, as they were before any trial."""
 
-    def __init__(self, folder: Path, home: Home) -> None:
-        self._folder, self._home = folder, home
+    def __init__(self, folder: Path, home: Home, temp: Path | None) -> None:
+        self._folder, self._home, self._skipped = folder, home, (home.state, temp)
         self._paths = set(folder.rglob("*"))
         with closing(sqlite3.connect(home.ledger, timeout=60)) as db:
             self._rows: dict[str, list[Any]] = {
@@ -35,7 +35,7 @@ class Pristine:
 
     def _prune(self, folder: Path, workspace: Path) -> None:
         for path in folder.iterdir():
-            if path == self._home.state or workspace.is_relative_to(path):
+            if path in self._skipped or workspace.is_relative_to(path):
                 continue
             is_folder = path.is_dir() and not path.is_symlink()
             if path in self._paths:

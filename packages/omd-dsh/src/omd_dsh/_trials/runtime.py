@@ -41,8 +41,13 @@ class Runtime:
         hide: Sequence[Path],
         read: Sequence[Path],
     ) -> None:
-        home, start = Home.from_environment(environ), folder / "start"
+        home, start, temp = Home.from_environment(environ), folder / "start", folder / "tmp"
         start.mkdir()
+        # Only bubblewrap can give it a /tmp that no other trial sees.
+        own_mounts = omd_sandbox.backend(app.environ) == "bubblewrap"
+        self._temp_folders = ["/tmp", "/dev/shm"] if own_mounts else [str(temp)]
+        if not own_mounts:
+            temp.mkdir()
         for name in _CREDENTIALS:
             with suppress(FileNotFoundError):
                 shutil.copy(app.home.root / name, home.root / name)
@@ -57,16 +62,15 @@ class Runtime:
             read=["/", *read, *omd_sandbox.python_paths()],
             write=[folder],
             hide=[*base.hide, app.home.root, *hide],
-            # Landlock would share the machine's own; under bubblewrap it is private.
-            protect=[] if inner else ["/dev/shm"],
-            temp=True,
+            protect=(),
+            temp=own_mounts,
         )
         self._log, self._spent = folder / "harness.log", False
         with open(self._log, "ab") as log:
             self._process = omd_sandbox.spawn(
                 [sys.executable, "-P", "-m", "omd_core", "headless", "--patch", _patch(folder)],
                 policy,
-                env={**environ, **confinement},
+                env={**environ, **confinement, "TMPDIR": str(temp)},
                 cwd=start,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -76,7 +80,7 @@ class Runtime:
         threading.Thread(target=self._listen, daemon=True).start()
         if self._reply(_BOOT_SECONDS) is None:
             raise OmdError(f"The harness did not start. {self._last_words()}")
-        self._pristine = Pristine(folder, home)
+        self._pristine = Pristine(folder, home, None if own_mounts else temp)
 
     @property
     def alive(self) -> bool:
@@ -87,14 +91,11 @@ class Runtime:
     ) -> Transcript:
         assert self._process.stdin
         self._pristine.restore(workspace)
-        order: dict[str, object] = {"prompt": prompt, "cwd": str(workspace), "seconds": seconds}
-        # Bubblewrap's temp folders exist only in there, so the harness has to empty them.
-        order["private"] = ["/tmp", "/dev/shm"] if self._nested else []
+        limits = {"seconds": seconds, "steps": steps, "tokens": tokens}
+        # The temp folders may exist only in its sandbox, so the harness empties them itself.
+        order = {"prompt": prompt, "cwd": str(workspace), "private": self._temp_folders, **limits}
         with suppress(OSError):
-            self._process.stdin.write(
-                json.dumps(order | {"steps": steps, "tokens": tokens}).encode()
-            )
-            self._process.stdin.write(b"\n")
+            self._process.stdin.write(f"{json.dumps(order)}\n".encode())
             self._process.stdin.flush()
         reply = self._reply(seconds + _GRACE_SECONDS)
         if reply is None:
@@ -132,10 +133,9 @@ class Runtime:
 
 
 def _inner_backend(app: App) -> str | None:
-    """The sandbox that works inside bubblewrap. Its own namespaces often do not nest."""
-    if omd_sandbox.backend(app.environ) != "bubblewrap":
-        return None
-    outer = omd_sandbox.Policy(read=["/", *omd_sandbox.python_paths()], temp=True)
+    """The sandbox that works inside this machine's best. Namespaces often do not nest."""
+    read = [Path("/"), *omd_sandbox.python_paths()]
+    outer = attrs.evolve(omd_sandbox.base_policy(app), read=read, protect=(), hide=(), temp=True)
     for name in ("bubblewrap", "landlock"):
         with suppress(omd_sandbox.SandboxError):
             argv = omd_sandbox.confine(["/bin/sh", "-c", ":"], attrs.evolve(outer, backend=name))

@@ -1,6 +1,8 @@
 // Runs one trial for each line of standard input, in a fresh session, and prints its transcript.
 import { randomUUID } from 'node:crypto'
 import { lstatSync, readdirSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname } from 'node:path'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 
@@ -10,6 +12,7 @@ export const inject = ['omd', 'agents', 'agentDefaultModel']
 const MAX_TEXT = 8000
 const SETTLE_MS = 10_000
 const IDLE_MS = 30 * 60_000 // after this, whoever started the harness has forgotten it
+const SPILL = /\/dsh-(spill|subprocess|shell)-\w{6}$/
 const ENDINGS = { 'completed': 'completed', 'error': 'error', 'max-tokens': 'tokens' }
 
 const reply = (value) => process.stdout.write(`\nomd-trial ${JSON.stringify(value)}\n`)
@@ -34,7 +37,7 @@ async function serve(ctx) {
     pristine ??= new Set(present.map(({ path }) => path))
     for (const { path, isFolder } of present) {
       // The harness makes its spill folders once, and expects them to stay.
-      const kept = pristine.has(path) || (isFolder && /^\/tmp\/dsh-(spill|subprocess|shell)-\w{6}$/.test(path))
+      const kept = pristine.has(path) || (isFolder && dirname(path) === tmpdir() && SPILL.test(path))
       if (!kept) rmSync(path, { recursive: true, force: true })
     }
     reply(await runTrial(ctx, order))
