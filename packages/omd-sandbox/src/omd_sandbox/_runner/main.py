@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     env = _environment(wrapped="--wrapped" in options)
     try:
         rules, backend = _plan(options, _find(argv[0], env))
-        temp = _make_temp() if rules.temp and backend != "bubblewrap" else ""
+        temp = _make_temp(env) if rules.temp and backend != "bubblewrap" else ""
         child = supervisor.fork()
         if child == 0:
             _become(argv, {**env, "TMPDIR": temp} if temp else env, rules, backend, temp)
@@ -107,9 +107,13 @@ def _leave_terminal() -> None:
     os.close(terminal)
 
 
-def _make_temp() -> str:
-    path = os.path.realpath(f"/tmp/omd-sandbox-{os.urandom(6).hex()}")
-    os.mkdir(path, 0o700)
+def _make_temp(env: dict[str, str]) -> str:
+    name = f"omd-sandbox-{os.urandom(6).hex()}"
+    try:
+        os.mkdir(path := os.path.realpath(f"/tmp/{name}"), 0o700)
+    except PermissionError:
+        # Inside another sandbox, only that one's temp folder is writable.
+        os.mkdir(path := os.path.realpath(f"{env.get('TMPDIR') or '/tmp'}/{name}"), 0o700)
     return path
 
 
