@@ -4,31 +4,15 @@ import itertools
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-# Runs `omd`, and kills itself on reaching the Nth step that changes what is on disk.
-DYING_OMD = """
-import os, runpy, signal, sys
-left = int(sys.argv.pop(1))
-def step(frame, event, function):
-    global left
-    in_ledger = frame.f_code.co_name == "execute" and frame.f_locals.get("sql") == "COMMIT"
-    on_file = event in ("c_call", "c_return") and function is os.replace
-    if on_file or (in_ledger and event in ("call", "return")):
-        left -= 1
-        if left < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-def arm(event, arguments):
-    if event == "open" and str(arguments[0]).endswith("locks/commit"):
-        sys.setprofile(step)
-sys.addaudithook(arm)
-runpy.run_module("omd_core", run_name="__main__")
-"""
+DYING_OMD = Path(__file__).with_name("dying_omd.py")
 
 
 def dies_at(machine, step, *args):
-    argv = [sys.executable, "-P", "-c", DYING_OMD, str(step), "proposals", *args]
+    argv = [sys.executable, "-P", DYING_OMD, str(step), "proposals", *args]
     done = subprocess.run(argv, cwd=machine.workspace, env=machine.env, capture_output=True)
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     return done.returncode != 0

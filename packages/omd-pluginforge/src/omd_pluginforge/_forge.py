@@ -135,7 +135,8 @@ class ForgeHandler(ProposalHandler):
             return "partial"
         if not now[0]:
             _clear(slot, plugin)
-        if not is_unloaded(slot, plugin.digest):
+        # One event is that of the commit: an undo has restored the files and not yet the ledger.
+        if _events_of(job) == 1:
             _settle_undo(job, slot, plugin)
         job.app.decisions.withdraw(KIND, slot.key(plugin.digest))
         return "old"
@@ -143,6 +144,11 @@ class ForgeHandler(ProposalHandler):
 
 def _writes(job: Job, plugin: Forged) -> bool:
     return bool(job.payload["found"][1] != plugin.digest)
+
+
+def _events_of(job: Job) -> int:
+    events = job.app.events.read("asset.saved", "asset.removed")
+    return sum(event.data.get("proposal") == job.id for event in events)
 
 
 def _clear(slot: Slot, plugin: Forged) -> None:
@@ -159,9 +165,7 @@ def _settle(job: Job, slot: Slot, plugin: Forged) -> None:
         # Under "always" the grant is the only key, so that revoking it ends every use.
         if not app.decisions.granted(KIND, key):
             give(app, audience_of(job.session) if job.session else job.payload["audience"], key)
-        saves = app.events.read("asset.saved", subject=plugin.digest)
-        recorded = any(event.data["proposal"] == job.id for event in saves)
-        if not recorded and (_writes(job, plugin) or is_unloaded(slot, plugin.digest)):
+        if not _events_of(job) and (_writes(job, plugin) or is_unloaded(slot, plugin.digest)):
             previous = job.payload["previous"] if _writes(job, plugin) else ""
             record(slot, "asset.saved", plugin.digest, job, previous=previous)
 

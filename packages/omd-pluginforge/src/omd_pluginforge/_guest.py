@@ -147,11 +147,14 @@ class Guest:
     def call(self, tool: str, arguments: object, cwd: str) -> dict[str, Any]:
         from pathlib import Path
 
-        from omd_core import Call, unstructure
+        from omd_core import Call, ToolResult, unstructure
 
         workspace = SimpleNamespace(**{k: Path(v) for k, v in self._setup["workspace"].items()})
         session: Any = SimpleNamespace(app=self._app, cwd=Path(cwd), workspace=workspace)
         result = self._tools[tool].invoke(arguments, Call(session))
+        # Data is as a rule its own text, which need not travel twice.
+        if result.data is not None and ToolResult.of(result.data).text == result.text:
+            return {**unstructure(result), "text": None}
         return dict(unstructure(result))
 
 

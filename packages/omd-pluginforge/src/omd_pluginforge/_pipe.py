@@ -10,7 +10,7 @@ from typing import Any
 from omd_core import OmdError
 from omd_sandbox import Process
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 18
 _KEPT_OF_STDERR = 1000
 
 

@@ -123,6 +123,7 @@ def omd_checks() -> Iterator[Check]:
 
 @hookimpl
 def omd_harness_patches() -> Iterator[HarnessPatch]:
-    file = Path(__file__).parent / "_curated/pluginforge-catalog.mjs"
-    row = {"insert": [{"id": "omd-pluginforge-catalog", "name": f"./{file.name}"}]}
-    yield HarnessPatch("pluginforge", (row,), (file,))
+    folder = Path(__file__).parent / "_curated"
+    files = (folder / "pluginforge-catalog.mjs", folder / "pluginforge-skills.mjs")
+    row = {"insert": [{"id": "omd-pluginforge-catalog", "name": f"./{files[0].name}"}]}
+    yield HarnessPatch("pluginforge", (row,), files)

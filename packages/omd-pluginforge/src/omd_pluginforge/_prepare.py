@@ -20,9 +20,12 @@ MAX_SUMMARY = 500
 MAX_EXAMPLES = 20
 MAX_BYTES = 256 << 10
 # A plugin forged from a terminal may be loaded in the harness, where it would hide these.
-_HARNESS_TOOLS = frozenset(
-    {"bash", "read", "write", "edit", "glob", "grep", "skill", "web_fetch", "web_search"}
-)
+_HARNESS_TOOLS = {
+    *("bash", "read", "read_image", "write", "edit", "glob", "grep", "skill", "todo_write"),
+    *("web_fetch", "web_search", "job_kill", "job_list", "job_output", "working_directory"),
+    *("subagent", "subagent_fork", "list_agents", "interrupt_agent", "send_message", "workflow"),
+    *("create_goal", "get_goal", "update_goal", "exit_plan_mode"),
+}
 
 
 def find_slot(session: Session, name: str, scope: Scope | None, digest: str = "") -> Slot:

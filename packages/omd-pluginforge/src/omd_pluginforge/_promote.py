@@ -105,7 +105,8 @@ class PromoteHandler(ProposalHandler):
         finally:
             shutil.rmtree(_draft(job), ignore_errors=True)
         self._record(job)
-        return {"ref": self.target(job), "path": _folder(job)}
+        notes = [f"The packet is in {_folder(job)}"]
+        return {"ref": self.target(job), "path": _folder(job), "notes": notes}
 
     def undo(self, job: Job) -> None:
         folder = _folder(job)

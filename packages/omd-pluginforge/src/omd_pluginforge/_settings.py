@@ -10,8 +10,17 @@ _POSITIVE = attrs.validators.gt(0)
 
 
 @attrs.frozen
+class SkillText:
+    description: str
+    content: str
+
+
+@attrs.frozen
 class Entry:
-    """A reviewed plugin. A Python one names the ``distribution`` that ``version`` is of."""
+    """A reviewed plugin. A Python one names the ``distribution`` that ``version`` is of.
+
+    ``skills`` stands in for those skills of a harness plugin whose files the harness lacks.
+    """
 
     kind: Literal["python", "harness"]
     module: str
@@ -23,6 +32,7 @@ class Entry:
     risk: str = ""
     source: str = ""
     config: dict[str, Any] = attrs.field(factory=dict)
+    skills: dict[str, SkillText] = attrs.field(factory=dict)
 
 
 @attrs.frozen

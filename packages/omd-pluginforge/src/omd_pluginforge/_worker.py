@@ -77,9 +77,10 @@ class Worker:
         request = {"do": "call", "tool": tool, "arguments": arguments, "cwd": str(cwd)}
         value, refused = self._request(request, read_only, cancelled)
         try:
-            text, data = str(value["text"]), value["data"]
+            data = value["data"]
+            text = ToolResult.of(data).text if value["text"] is None else str(value["text"])
             images = tuple(Image(str(i["media_type"]), str(i["base64"])) for i in value["images"])
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, RecursionError):
             raise OmdError(f"{tool} sent something that is not a result.") from None
         size = len(text.encode(errors="replace")) + sum(len(image.base64) for image in images)
         if size > self._limits.output_kb << 10:
@@ -130,7 +131,7 @@ class Worker:
             policy = attrs.evolve(policy, read=read, memory=self._limits.memory_mb << 20)
             self._started_for = (self._read_only, identities(app, folder, effects))
             argv = [os.path.realpath(sys.executable), "-ISB", "-Xutf8", str(_GUEST)]
-            streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
+            streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "pipesize": 1 << 18}
             process = spawn(argv, policy if self._confined else None, env={}, cwd=folder, **streams)
         except OSError as error:
             raise OmdError(f"It could not start: {error}") from None

@@ -36,6 +36,9 @@ def _mount(session: Session, plugin_id: str, entry: Entry) -> None:
     module = check_pins(session, plugin_id, entry)
     if entry.kind == "harness":
         session.host.request(session, "mount", key=plugin_id, module=module, config=entry.config)
+        if entry.skills:
+            texts = {"module": "./pluginforge-skills.mjs", "config": unstructure(entry)}
+            session.host.request(session, "mount", key=f"{plugin_id} skills", **texts)
     else:
         hook = import_module(module).omd_tools
         tools = list(hook(session.app) if inspect.signature(hook).parameters else hook())
@@ -108,7 +111,8 @@ class Unload(ProposalHandler):
                 app.decisions.revoke(app.proposals.get(grant["proposal"]), via="unloading")
         entry = job.session.shared(loaded).pop(plugin_id, None)
         if entry and entry.kind == "harness":
-            job.session.host.request(job.session, "unmount", key=plugin_id)
+            for key in (plugin_id, f"{plugin_id} skills"):
+                job.session.host.request(job.session, "unmount", key=key)
         elif entry:
             job.session.tools.remove(*entry.tools)
         return {"ref": self.target(job)}
