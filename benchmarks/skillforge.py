@@ -1,4 +1,4 @@
-"""What listing the skills costs a session's first turn and each later one, and what a save costs."""
+"""What listing the skills costs in the first turn and in later ones, and what a save costs."""
 
 import statistics
 import tempfile
