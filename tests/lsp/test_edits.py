@@ -5,6 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from omd_lsp._diffs import _diff
 from omd_lsp._edits import apply_edits, inverse, read_edit
 from omd_lsp._text import Text
 
@@ -75,3 +76,19 @@ def test_a_line_inserted_past_the_end_of_another_takes_the_files_ending(
     assert apply_edits(text, [edit]).content == ending.join(
         [*lines[: at + 1], "new", *lines[at + 1 :]]
     )
+
+
+@quick
+@given(st.lists(st.tuples(WORDS, st.sampled_from(["", "", "", "!"])), min_size=1, max_size=30))
+def test_the_diff_shown_turns_the_old_text_into_the_new(rows):
+    old, new = [word for word, _ in rows], [word + added for word, added in rows]
+    patched = list(old)
+
+    for hunk in _diff("\n".join(old) + "\n", "\n".join(new) + "\n").split("@@ -")[1:]:
+        header, *lines = hunk.removesuffix("\n").split("\n")
+        start, length = map(int, header.split()[0].split(","))
+        span = slice(start - 1, start - 1 + length)
+        assert old[span] == [line[1:] for line in lines if line[0] != "+"]
+        patched[span] = [line[1:] for line in lines if line[0] != "-"]
+
+    assert patched == new

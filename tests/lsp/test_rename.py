@@ -139,6 +139,25 @@ def test_uses_on_values_of_unknown_type_are_renamed_only_on_request(machine, age
     assert file.read_text() == text.format("fresh")
 
 
+def test_mentions_past_the_limit_are_flagged_and_never_guessed_at(machine, agent, monkeypatch):
+    monkeypatch.setattr("omd_lsp._plan.MAX_RESOLVED", 1)
+    machine.write("a.py", "class A:\n    def old(self): ...\nclass B:\n    old = 1\nB.old\n")
+
+    proposal = agent.propose("a.py", "A.old", include_untyped=True)
+
+    assert proposal["effects"] == ["Makes 1 edit in 1 file."]
+    assert "too many to look up: a.py:5:3" in proposal["warnings"][0]
+
+
+def test_an_override_is_found_through_an_aliased_base(machine, agent):
+    machine.write("a.py", "class A:\n    def old(self): ...\n")
+    heir = machine.write("b.py", "from a import A as Z\nclass B(Z):\n    def old(self): ...\n")
+
+    agent.rename("a.py", "old")
+
+    assert "def fresh" in heir.read_text()
+
+
 def test_a_rename_spans_the_projects_of_a_monorepo(machine, agent):
     for name in ("one", "two"):
         machine.write(f"packages/{name}/pyproject.toml", f"[project]\nname = '{name}'\n")

@@ -27,15 +27,20 @@ class Diagnostic(NamedTuple):
     shown: str
 
 
-def diagnose(server: Server, path: str) -> list[Diagnostic]:
-    if server.provides("diagnostic"):
-        params = server.open(path)
-        server.wait_until_indexed()
-        items = (server.connection.request("textDocument/diagnostic", params) or {}).get("items")
-    else:
-        items = _pushed(server, path)
+def diagnose(server: Server, paths: Sequence[str]) -> dict[str, list[Diagnostic]]:
+    """A file that the server declines to check is left out."""
+    if not server.provides("diagnostic"):
+        return {path: _read(server, path, _pushed(server, path)) for path in paths}
+    documents = [server.open(path) for path in paths]
+    server.wait_until_indexed()
+    reports = server.connection.request_each("textDocument/diagnostic", documents)
+    pairs = zip(paths, reports, strict=True)
+    return {path: _read(server, path, report["items"]) for path, report in pairs if report}
+
+
+def _read(server: Server, path: str, items: list[Any]) -> list[Diagnostic]:
     found, text = [], server.sources.text(path)
-    for item in sorted(items or (), key=lambda item: item.get("severity") or 1):
+    for item in sorted(items, key=lambda item: item.get("severity") or 1):
         if severity := _SEVERITIES.get(item.get("severity") or 1):
             start = server.spot_in(path, item["range"]).start
             message = redact(" ".join(item["message"].split()))[:400]
@@ -96,9 +101,11 @@ class DiagnosticsWatch:
 
         def work(server: Server) -> None:
             deadline = time.monotonic() + WATCH_SECONDS
-            for path in filter(server.spec.language_of, paths):
+            own = [p for p in paths if server.spec.language_of(p) and server.sources.readable(p)]
+            batch = 50 if server.provides("diagnostic") else 1
+            for start in range(0, len(own), batch):
                 if time.monotonic() < deadline:
-                    found[path] = diagnose(server, path)
+                    found.update(diagnose(server, own[start : start + batch]))
 
         try:
             if paths:

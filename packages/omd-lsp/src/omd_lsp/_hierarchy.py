@@ -1,7 +1,7 @@
 """The members of related Python classes that must share a name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ._journal import listing
@@ -74,13 +74,10 @@ class Hierarchy:
 
     def _grow(self, family: set[Spot], name: str) -> None:
         sources = self._server.sources
-        paths = self._plan.named if name == self._plan.old else sources.tree.containing(name)
-        declaring = {
-            symbol.spot
-            for path in filter(self._server.spec.language_of, paths)
-            for symbol in self._outline(path)
-            if symbol.kind == "class" and self._members(symbol.spot, name)
-        }
+        # References to a class miss the heirs that import it under another name.
+        members = [spot for each in family for spot in self._members(each, name)[:1]]
+        found = self._server.find_each("implementation", members)
+        declaring = self._classes_holding(spot for each in found for spot in each)
         heirs: set[Spot] = set()
         while True:
             known = len(family) + len(heirs)
@@ -111,14 +108,17 @@ class Hierarchy:
     def _children(self, parent: Spot) -> set[Spot]:
         """Found through references: a request for subtypes searches every library too."""
         if parent not in self._heirs:
-            mentioning = {
-                symbol.spot
-                for use in self._server.find_each("references", [parent])[0]
-                for symbol in self._outline(use.path)
-                if symbol.kind == "class" and symbol.holds(use)
-            }
+            mentioning = self._classes_holding(self._server.find_each("references", [parent])[0])
             self._heirs[parent] = {c for c in mentioning if parent in _reach({c}, self._parents)}
         return self._heirs[parent]
+
+    def _classes_holding(self, spots: Iterable[Spot]) -> set[Spot]:
+        return {
+            symbol.spot
+            for spot in spots
+            for symbol in self._outline(spot.path)
+            if symbol.kind == "class" and symbol.holds(spot)
+        }
 
     def _members(self, owner: Spot, name: str) -> list[Spot]:
         """Where a class declares ``name`` in its body, or reaches it through ``self``."""

@@ -95,24 +95,25 @@ class Journal:
     def on_side(self, side: Side | None) -> list[FileChange]:
         return [change for change in self.changes if self.read(change)[0] == side]
 
-    def require(self, side: Side, changes: Iterable[FileChange]) -> None:
-        if moved := [change.path for change in changes if self.read(change)[0] != side]:
+    def require(self, side: Side) -> None:
+        if moved := [change.path for change in self.changes if self.read(change)[0] != side]:
             raise Stale(f"Changed in the meantime: {listing(moved)}.")
 
     def switch(self, side: Side) -> None:
         """Bring every file from the other side to ``side``, or leave them all where they were."""
         other: Side = "old" if side == "new" else "new"
-        self.require(other, self.changes)
+        begun = []
         try:
             self._save()
             for change in self.changes:
                 found, data = self.read(change)
                 if found != other:
                     raise Stale(f"Changed in the meantime: {change.path}.")
+                begun.append(change)
                 self.write(change, data, side)
         except Exception as error:
             try:
-                self.bring(self.changes, other)
+                self.bring(begun, other)
             except OSError as second:
                 raise OmdError(
                     f"Writing failed ({error}), and so did putting the files back ({second}). "

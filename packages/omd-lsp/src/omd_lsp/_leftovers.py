@@ -13,13 +13,15 @@ MAX_LISTED = 1000
 _MISSED = "referring to the renamed symbol, though the server did not edit them"
 _UNTIED = "in code, tied to no symbol (dynamic uses, strings, comments)"
 _OTHER = "belonging to other symbols"
+_UNCHECKED = "that were too many to look up"
 _ELSEWHERE = "in other kinds of file"
+_LABELS = (_MISSED, _UNTIED, _UNCHECKED, _OTHER, _ELSEWHERE)
 
 
 def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
     """Add warnings to the plan. ``remaining`` is for the review, ``suspects`` for diagnostics."""
     server, sources = plan.server, plan.server.sources
-    groups: dict[str, list[Spot]] = {_MISSED: [], _UNTIED: [], _OTHER: [], _ELSEWHERE: []}
+    groups: dict[str, list[Spot]] = {label: [] for label in _LABELS}
     left = plan.left_in_code()
     related = [
         spot
@@ -28,9 +30,13 @@ def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
     ]
     same = set(names_within(server, related, plan.old))
     own_definitions = set(server.find_each("definition", [start])[0])
-    for spot, definitions in plan.meanings(left).items():
-        missed = spot in same or own_definitions.intersection(definitions)
-        groups[_MISSED if missed else _OTHER if definitions else _UNTIED].append(spot)
+    meanings = plan.meanings(left)
+    for spot in left:
+        if spot in same or own_definitions.intersection(meanings.get(spot, ())):
+            groups[_MISSED].append(spot)
+        else:
+            label = _UNCHECKED if spot not in meanings else _OTHER if meanings[spot] else _UNTIED
+            groups[label].append(spot)
     unread = []
     for path in plan.named:
         if sources.readable(path) is None:

@@ -42,7 +42,8 @@ def navigate(arguments: Arguments, call: Call) -> dict[str, Any]:
 def _ask(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
     sources, action = server.sources, arguments.action
     if action == "diagnostics":
-        found = diagnose(server, path)
+        if (found := diagnose(server, [path]).get(path)) is None:
+            raise OmdError(f"The {server.spec.name} server declined to check this file.")
         return _capped("diagnostics", (each.shown for each in found), len(found))
     server.require(_FEATURES[action])
     if action == "document_symbols":

@@ -10,7 +10,7 @@ from ._edits import Edit, in_order, read_edit, workspace_edits
 from ._server import Server, Spot
 from ._symbols import name_pattern, occurrences
 
-MAX_RESOLVED = 5000
+MAX_RESOLVED = 10_000
 
 
 class Plan:
@@ -92,9 +92,9 @@ class Plan:
         return [spot for path in code for spot in self.left_in(path)]
 
     def meanings(self, spots: Iterable[Spot]) -> dict[Spot, list[Spot]]:
-        """The definitions of each spot. Past the limit none is looked up, and none is given."""
+        """The definitions of each spot. Those past the limit are left out."""
         spots = list(spots)
         room = max(MAX_RESOLVED - len(self._meanings), 0)
         fresh = [spot for spot in spots if spot not in self._meanings][:room]
         self._meanings.update(zip(fresh, self.server.find_each("definition", fresh), strict=True))
-        return {spot: self._meanings.get(spot, []) for spot in spots}
+        return {spot: self._meanings[spot] for spot in spots if spot in self._meanings}

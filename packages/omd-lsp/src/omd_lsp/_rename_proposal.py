@@ -24,8 +24,7 @@ class RenameHandler(ProposalHandler):
 
     def check(self, job: Job) -> None:
         refuse_if_read_only(job.session)
-        journal = _journal(job)
-        journal.require("old", journal.changes)
+        _journal(job).require("old")
 
     def commit(self, job: Job) -> Mapping[str, Any]:
         from ._diagnostics import DiagnosticsWatch
@@ -37,7 +36,9 @@ class RenameHandler(ProposalHandler):
         return {"files": len(paths), **watch.report()}
 
     def undo(self, job: Job) -> None:
-        _journal(job).switch("old")
+        journal = _journal(job)
+        journal.require("new")
+        journal.switch("old")
 
     def recover(self, job: Job) -> Recovered:
         journal = _journal(job)

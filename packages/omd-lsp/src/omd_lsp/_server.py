@@ -117,6 +117,13 @@ class Server:
             self.show(path, self.sources.text(path).content)
         return {"textDocument": {"uri": uri_of(path)}}
 
+    def document(self, path: str) -> dict[str, Any]:
+        """Like ``open``, but left to a server that follows the file on disk by itself."""
+        on_disk = self.spec.sees_all and path in self.sources.tree.files
+        if on_disk and not self.sources.text(path).bom:
+            return {"textDocument": {"uri": uri_of(path)}}
+        return self.open(path)
+
     def show(self, path: str, content: str) -> None:
         """Have the server take ``content`` for the file's text."""
         self._version += 1
@@ -154,7 +161,7 @@ class Server:
 
     def at(self, spot: Spot, **rest: Any) -> dict[str, Any]:
         position = self.sources.text(spot.path).position(spot.start, self.encoding)
-        return {**self.open(spot.path), "position": position, **rest}
+        return {**self.document(spot.path), "position": position, **rest}
 
     def find(self, feature: str, spot: Spot) -> list[Spot]:
         """The definition, references or implementation of what is at ``spot``."""

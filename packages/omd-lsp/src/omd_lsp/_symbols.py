@@ -54,7 +54,7 @@ def outline(server: Server, path: str) -> list[Symbol]:
 
     if not server.provides("documentSymbol"):
         return []
-    answer = server.connection.request("textDocument/documentSymbol", server.open(path))
+    answer = server.connection.request("textDocument/documentSymbol", server.document(path))
     return list(walk(answer or (), None))
 
 
