@@ -1,0 +1,1 @@
+"""A first-run tour of the whole loop, with a scripted model and no API key."""

@@ -1,0 +1,11 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+
+from omd_core import CliCommand, hookimpl, lazy
+
+
+@hookimpl
+def omd_cli() -> Iterator[CliCommand]:
+    summary = "Tour the whole loop in a throwaway home, with no API key"
+    yield CliCommand("demo", summary, lazy("omd_demo._cli"))

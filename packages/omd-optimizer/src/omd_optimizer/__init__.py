@@ -1,0 +1,1 @@
+"""Suggests the next step from stored evidence, and shows the whole loop on one page."""

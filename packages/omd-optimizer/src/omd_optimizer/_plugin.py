@@ -1,0 +1,44 @@
+"""Entry point: describes the package without importing it."""
+
+from collections.abc import Iterator
+
+from omd_core import CliCommand, Command, Observer, Page, SettingsSection, Tool, hookimpl, lazy
+
+_SUBCOMMANDS = {
+    "next": "Suggest the next step from stored evidence",
+    "status": "Sum up gaps, proposals, skills and plugins in a few lines",
+    "report": "Write the overview as one HTML file",
+}
+
+
+@hookimpl
+def omd_cli() -> Iterator[CliCommand]:
+    for name, summary in _SUBCOMMANDS.items():
+        yield CliCommand(name, summary, lazy(f"omd_optimizer._cli.{name}"))
+
+
+@hookimpl
+def omd_tools() -> Iterator[Tool]:
+    summary = "Ask which skill or plugin to build, promote, unload or measure next."
+    yield Tool("opt_control", summary, lazy("omd_optimizer._tool:run"))
+
+
+@hookimpl
+def omd_commands() -> Iterator[Command]:
+    summary = "Suggest the next step from stored evidence"
+    yield Command("omd-opt", summary, lazy("omd_optimizer._tool:command"), "[show | dismiss] [ID]")
+
+
+@hookimpl
+def omd_pages() -> Iterator[Page]:
+    yield Page("/omd", lazy("omd_optimizer._page:serve"))
+
+
+@hookimpl
+def omd_settings() -> Iterator[SettingsSection]:
+    yield SettingsSection("optimizer", lazy("omd_optimizer._settings:OptimizerSettings"))
+
+
+@hookimpl
+def omd_observers() -> Iterator[Observer]:
+    yield Observer("optimizer", ("tool.result", "turn.end"), lazy("omd_optimizer._observe:observe"))
