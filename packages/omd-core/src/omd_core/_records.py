@@ -120,10 +120,14 @@ class Finding:
 
 @attrs.frozen
 class Check:
-    """``load`` returns ``check(session)``, which yields findings."""
+    """``load`` returns ``check(session)``, which yields findings.
+
+    A ``slow`` one runs only in ``omd doctor --verify``.
+    """
 
     name: str
     load: Callable[[], Callable[[Session], Iterable[Finding]]]
+    slow: bool = False
 
 
 @attrs.frozen

@@ -14,10 +14,12 @@ from .context import Cli
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--verify", action="store_true", help="also run the slow checks of files")
 
 
 def run(args: Namespace, cli: Cli) -> int:
-    findings = [(name, attrs.evolve(f, text=redact(f.text))) for name, f in _findings(cli)]
+    found = _findings(cli, slow=args.verify)
+    findings = [(name, attrs.evolve(f, text=redact(f.text))) for name, f in found]
     if args.json:
         cli.print_json([{"check": name, **attrs.asdict(finding)} for name, finding in findings])
     else:
@@ -27,7 +29,7 @@ def run(args: Namespace, cli: Cli) -> int:
     return int(any(finding.level == "broken" for _, finding in findings))
 
 
-def _findings(cli: Cli) -> Iterator[tuple[str, Finding]]:
+def _findings(cli: Cli, *, slow: bool) -> Iterator[tuple[str, Finding]]:
     try:
         session = cli.session
     except OmdError as error:
@@ -35,6 +37,8 @@ def _findings(cli: Cli) -> Iterator[tuple[str, Finding]]:
         return
     app = session.app
     for check in app.named("omd_checks", Check).values():
+        if check.slow and not slow:
+            continue
         try:
             for finding in check.load()(session):
                 yield check.name, finding
