@@ -8,7 +8,7 @@ import tempfile
 import omd_core
 
 # Modules that belong to an extra, or that only ever run as a program or inside another Python.
-OPTIONAL = ("omd_testing.fixtures", "omd_testing.web")
+OPTIONAL = ("omd_eval._dask", "omd_testing.fixtures", "omd_testing.web")
 
 
 def main():
