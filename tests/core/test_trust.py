@@ -11,7 +11,7 @@ from omd_core import Definition, hookimpl
 @hookimpl
 def omd_definitions(workspace):
     for path in sorted(workspace.root.glob("*.job")):
-        yield Definition("job", path.name, files={path.name: path.read_bytes()}, sticky=True)
+        yield Definition("command", path.name, files={path.name: path.read_bytes()}, sticky=True)
 """
 
 
@@ -23,10 +23,10 @@ def _jobs(machine):
 
 def in_force(app, folder):
     present = [
-        Definition("job", path.name, files={path.name: path.read_bytes()}, sticky=True)
+        Definition("command", path.name, files={path.name: path.read_bytes()}, sticky=True)
         for path in folder.glob("*.job")
     ]
-    active = app.trust.in_force(Workspace.at(folder), "job", present)
+    active = app.trust.in_force(Workspace.at(folder), "command", present)
     return [content for definition in active for content in definition.files.values()]
 
 

@@ -16,6 +16,7 @@ from ._trust import Change, Definition
 from ._workspace import Workspace
 
 _ADOPTED = "trust.adopted"
+_TRUSTED_BY_THE_ORIGINAL = ("hook", "MCP server", "command", "skill")
 
 
 def _digests(changes: list[Change]) -> list[list[str]]:
@@ -103,7 +104,8 @@ def adopt_original_roots(app: App) -> None:
     for root in roots:
         if root.is_absolute() and not any(app.events.read(_ADOPTED, subject=str(root))):
             workspace = Workspace.at(root)
-            changes = app.trust.waiting(workspace)
+            waiting = app.trust.waiting(workspace)
+            changes = [c for c in waiting if c.new and c.new.kind in _TRUSTED_BY_THE_ORIGINAL]
             with app.ledger.transaction(sync=True):
                 if workspace.root == workspace.folder:
                     app.trust.accept(workspace, changes)

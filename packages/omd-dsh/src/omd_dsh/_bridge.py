@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -13,6 +14,9 @@ from omd_core import (
     Block,
     BridgeMethod,
     Call,
+    ContextSource,
+    Guard,
+    Observer,
     OmdError,
     Page,
     Prompt,
@@ -58,6 +62,20 @@ class Bridge:
             "approval": self._approve_on_terminal,
             "page": self._page,
         }
+
+    def warm_up(self) -> None:
+        """Import what every session needs while the harness is still booting."""
+        app = self._app
+        records: list[Guard | ContextSource | Observer] = [
+            *app.collect("omd_guards", Guard),
+            *app.collect("omd_context", ContextSource),
+            *app.collect("omd_observers", Observer),
+        ]
+        steps: list[Callable[[], object]] = [record.load for record in records]
+        steps += [lambda: app.proposals, lambda: changed_surface(self._session_or_folder({}))]
+        for step in steps:
+            with suppress(Exception, SystemExit):  # Reported when it is needed and fails again.
+                step()
 
     def answer(self, method: str, params: Params, cancelled: Event) -> object:
         try:

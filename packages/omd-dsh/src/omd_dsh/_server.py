@@ -26,6 +26,7 @@ def serve(connection: socket.socket, environ: Mapping[str, str]) -> None:
         return
     peer = Peer(connection)
     bridge = Bridge(app, peer)
+    bridge.warm_up()
 
     def notice(method: str, params: Params) -> None:
         try:
