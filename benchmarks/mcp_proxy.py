@@ -87,8 +87,7 @@ def fill(machine: Machine, where: str) -> None:
     for tool in json.loads(CATALOG.read_bytes())["tools"]:
         definition = ToolDefinition.of(tool["name"], tool["description"], tool["input_schema"])
         tools[tool["server"]].append(definition)
-    names = [*tools, *(f"spare-{number}" for number in range(300 - len(tools)))]
-    servers = {name: {"command": "npx", "args": ["-y", f"server-{name}"]} for name in names}
+    servers = {name: {"command": "npx", "args": ["-y", f"server-{name}"]} for name in tools}
     if where == "config.yml":
         machine.write(machine.home.config, yaml.safe_dump({"mcp": {"servers": servers}}))
     else:

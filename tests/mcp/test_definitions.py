@@ -162,3 +162,9 @@ def test_an_imported_entry_gets_its_variables_everywhere(probe, machine, launch)
 
     given = json.loads(agent.call("mcp__imported__given").text)
     assert (given["argv"], given["env"]["T"]) == (["b"], "red")
+
+
+def test_an_unreadable_original_file_is_named(machine):
+    machine.write(machine.home.original_config, '{"presets": ["memory",]}')
+
+    assert "omd.json: cannot read its presets" in machine.run("preset", "list").err

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import attrs
@@ -93,7 +94,8 @@ def _index(args: Namespace, cli: Cli) -> int:
         )
         cli.confirm(review, yes=args.yes)
     rows = []
-    with ThreadPoolExecutor(_INDEXED_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_INDEXED_AT_ONCE) as pool, ExitStack() as on_exit:
+        on_exit.callback(pool.shutdown, cancel_futures=True)  # Ctrl-C starts no more servers.
         for name, job in [(server.name, pool.submit(index, session, server)) for server in servers]:
             try:
                 rows.append({"name": name, "status": "indexed", "tools": len(job.result())})

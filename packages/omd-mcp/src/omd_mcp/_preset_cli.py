@@ -1,10 +1,11 @@
 """``omd preset``."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from omd_core import Cli, UsageError, one_line
 
-from ._presets import catalog, enabled
+from ._presets import UNREADABLE, catalog, enabled
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,6 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, cli: Cli) -> None:
     presets, on = catalog(cli.app), enabled(cli.app)
+    if problem := cli.app.problems.get(UNREADABLE):
+        print(f"omd: {one_line(problem)}", file=sys.stderr)
     if args.action in (None, "list"):
         rows = [_row(name, preset, name in on) for name, preset in presets.items()]
         cli.print_rows(rows, ("name", "status", "package", "summary"), as_json=args.json, empty="")

@@ -9,6 +9,7 @@ from omd_core import App, OmdError
 from ._settings import settings
 
 LOCKS = Path(__file__).with_name("locks")
+UNREADABLE = "the presets of omd.json"
 
 
 def _npm(preset: str, script: str) -> dict[str, str]:
@@ -54,7 +55,7 @@ def _enabled_in_the_original(app: App) -> list[str]:
     except FileNotFoundError:
         return []
     except (OSError, ValueError, AttributeError, TypeError) as error:
-        app.report("MCP presets", OmdError(f"{path}: cannot read its presets: {error}"))
+        app.report(UNREADABLE, OmdError(f"{path}: cannot read its presets: {error}"))
         return []
 
 
