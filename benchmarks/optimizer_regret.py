@@ -301,7 +301,8 @@ POLICIES = {
 def earnings(policy, family, seed):
     world = World(family, seed)
     step, total = policy(world), 0.0
-    for world.day in range(world.days):
+    for day in range(world.days):
+        world.day = day
         total += world.work()
         step()
     return total

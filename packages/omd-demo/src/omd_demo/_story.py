@@ -7,6 +7,7 @@ from typing import Any
 from omd_testing import Machine, Reply, Request
 
 QUERY = "total timesheet durations"
+NEXT_QUERY = "convert heic photos"
 SHORTCUT = "awk '{ hours += $2 } END { print hours * 60 }' timesheet.txt"
 SKILL = {
     "action": "prepare_save",

@@ -1,5 +1,6 @@
 """The steps of the tour. Each figure on screen is the output of a real command."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,17 @@ from omd_core import OmdError
 from omd_testing import Reply, Request, apply_proposal
 
 from ._stage import Stage
-from ._story import PLUGIN, QUERY, SHORTCUT, SKILL, USE_PLUGIN, bash, furnish, in_a_trial
+from ._story import (
+    NEXT_QUERY,
+    PLUGIN,
+    QUERY,
+    SHORTCUT,
+    SKILL,
+    USE_PLUGIN,
+    bash,
+    furnish,
+    in_a_trial,
+)
 
 _PLUGIN_REF = f"plugin:forged/{PLUGIN['scope']}/{PLUGIN['name']}"
 _SUITE = ("--suite", "project")
@@ -122,6 +133,9 @@ def _catch_a_harmful_skill(stage: Stage) -> None:
     stage.omd("eval", "ablate", f"skill:{SKILL['name']}", *_SUITE, codes=(_HARMS,))
     stage.omd("next")
     _follow(stage, "unload")
+    stage.say("\nThe loop goes on: two more searches find nothing, and open the next gap.")
+    for _ in range(2):
+        stage.omd("call", "capability_search", json.dumps({"query": NEXT_QUERY}))
 
 
 def _show(tool: str) -> Reply:
