@@ -160,6 +160,7 @@ class HookSpecs:
         | `command.run` | `name`, `text` |
         | `approval.asked` | `tool`, `call_id`, `reason` |
         | `question.asked` | |
+        | `permission.changed` | `mode` |
         | `compaction.summary` | `summary` |
 
         Only the harness sends them all. Other hosts send the session events, and

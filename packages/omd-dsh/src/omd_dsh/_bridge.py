@@ -101,6 +101,8 @@ class Bridge:
         if kind == "turn.start":
             state.turn += 1
             self._host.show_notices(session)
+        elif kind == "permission.changed":
+            state.mode = data["mode"]
         elif kind == "skill.load":
             if (skill := state.skills.get(data.get("name", ""))) is None:
                 return

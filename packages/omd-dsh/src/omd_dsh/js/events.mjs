@@ -14,6 +14,7 @@ const TRANSLATIONS = {
   'tool/call': ({ name }) => name === 'ask_user_question' && ['question.asked', {}],
   'command/run': ({ name, args = '' }) => ['command.run', { name, text: args.trim() }],
   'approval/asked': ({ toolName, callId = '', reason = '' }) => ['approval.asked', { tool: toolName, call_id: callId, reason }],
+  'sandbox/mode': ({ mode }) => ['permission.changed', { mode }],
   'compaction/summary': ({ summary }) => ['compaction.summary', { summary: Array.isArray(summary) ? textOf(summary) : summary }],
 }
 
