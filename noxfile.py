@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -153,6 +154,35 @@ def canary(session: nox.Session) -> None:
     wanted = f"{HARNESS}=={session.posargs[0]}" if session.posargs else HARNESS
     session.install("--upgrade", "--prerelease", "allow", "--no-deps", wanted)
     session.run("pytest", "-q", *PARALLEL, *CONTRACT_TESTS)
+
+
+@nox.session
+def portable(session: nox.Session) -> None:
+    """Build the portable release into dist/portable. Takes --python, --node and --key."""
+    version = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]["version"]
+    _build_portable(session, "--version", version, *session.posargs)
+
+
+def _build_portable(session: nox.Session, *options: str) -> None:
+    builder = ("python", "-m", "omd_portable", "--constraint", PINS)
+    session.run(*builder, *options, *_wheels_for(NAMES))
+
+
+@nox.session
+def portable_test(session: nox.Session) -> None:
+    """The demo, updates and faults on real archives. Takes CPython's and Node's folders."""
+    if len(session.posargs) < 2:
+        session.error("Give the folders of CPython and Node, then any arguments for pytest.")
+    python, node, *rest = session.posargs
+    folder = Path(".nox/portable").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    key = str(folder / "key.pem")
+    session.run("openssl", "genpkey", "-algorithm", "ed25519", "-out", key, external=True)
+    given = ("--python", python, "--node", node, "--key", key, "--out", str(folder / "old"))
+    _build_portable(session, *given, "--version", "1.9", "--level", "1")
+    options = ("--timeout=3600", f"--basetemp={folder}/tests", "-opython_files=test_* real_*")
+    env = {"OMD_PORTABLE_REAL": str(folder)}
+    session.run("pytest", "-q", *options, "tests/portable", *rest, env=env)
 
 
 @nox.session
