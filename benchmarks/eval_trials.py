@@ -2,7 +2,7 @@
 
 The model is scripted and answers at once. Both sides make a repository for each trial, take the
 same two steps and check the same file. Every start-up is counted. `--recording` measures instead
-what recording a turn's starting state costs a headless turn.
+what recording a turn's starting state costs that turn.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from omd_core import Session, SessionEvent, TerminalHost, lazy
 from omd_testing import Machine, ScriptedModel, script
 
 WORK = ("bash", {"command": "echo 42 > answer.txt", "description": "Answer"})
@@ -45,24 +46,34 @@ def with_processes(machine: Machine, trials: int, concurrency: int) -> float:
     return time.perf_counter() - started
 
 
-def recording_cost(folder: Path, model: ScriptedModel, rounds: int) -> None:
-    machines = {on: Machine(folder / str(on), model) for on in (True, False)}
-    for on, machine in machines.items():
-        machine.configure(eval={"record_turns": on})
-        machine.headless()
-    for title, steps in (("A trivial turn", ()), ("A turn that changes a file", (WORK,))):
-        model.play(*steps)
-        seconds = {True: [], False: []}
-        for number in range(rounds):
-            for on in (number % 2 == 0, number % 2 == 1):
-                (machines[on].workspace / "answer.txt").unlink(missing_ok=True)
+def recording_cost(machine: Machine) -> None:
+    """Timed in the observer itself: a few milliseconds vanish in the noise of a harness's start."""
+    observe = lazy("omd_eval._recorder:observe")
+    write = {"name": "write", "arguments": {}}
+    with machine.app() as app:
+        for title, works in (("no tool", False), ("a changed file", True)):
+            during, closing = [], []
+            for number in range(15):
+                session = Session(app, TerminalHost(), str(number), machine.workspace, None)
                 started = time.perf_counter()
-                machines[on].headless()
-                seconds[on].append(time.perf_counter() - started)
-        costs = [1000 * (on - off) for on, off in zip(seconds[True], seconds[False], strict=True)]
-        low, median, high = statistics.quantiles(costs)
-        base = 1000 * statistics.median(seconds[False])
-        print(f"{title}: {median:+.0f} ms (quartiles {low:+.0f}, {high:+.0f}) on {base:.0f} ms")
+                observe()(session, SessionEvent("turn.start", {"turn": 1}))
+                observe()(session, SessionEvent("user.message", {"text": "Go."}))
+                if works:
+                    observe()(session, SessionEvent("tool.result", write))
+                spent = time.perf_counter() - started
+                if works:
+                    time.sleep(0.5)
+                    machine.write("answer.txt", str(number))
+                started = time.perf_counter()
+                observe()(session, SessionEvent("turn.end"))
+                ended = time.perf_counter()
+                observe()(session, SessionEvent("session.end"))
+                during.append(1000 * (spent + ended - started))
+                closing.append(1000 * (time.perf_counter() - ended))
+            print(
+                f"A turn with {title}: {statistics.median(during):.2f} ms in the turn (the first, "
+                f"{during[0]:.2f}); {statistics.median(closing):.2f} ms if the session ends at once"
+            )
 
 
 def main() -> None:
@@ -73,10 +84,10 @@ def main() -> None:
     parser.add_argument("--recording", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ScriptedModel(script(WORK)) as model:
-        if args.recording:
-            recording_cost(Path(folder), model, max(args.rounds, 10))
-            return
         machine = Machine(Path(folder), model)
+        if args.recording:
+            recording_cost(machine)
+            return
         machine.configure(eval={"record_turns": False})
         machine.headless()
         for number in range(args.rounds):
