@@ -66,6 +66,7 @@ def test_one_bad_skill_is_named_and_hides_no_other(machine, session):
     root = machine.home.root / "skills"
     machine.write(root / "bad/SKILL.md", text("bad").encode("utf-16"))
     machine.write(root / "windows/skill.md", "\ufeff" + text("windows").replace("\n", "\r\n"))
+    machine.write(root / "blank/SKILL.md", "")
     machine.write(root / "README.md", "My skills.")
     (machine.workspace / ".dsh/skills/leak").mkdir(parents=True)
     (machine.workspace / ".dsh/skills/leak/SKILL.md").symlink_to(root / "README.md")

@@ -29,7 +29,7 @@ def prepare_promote(session: Session, slot: Slot) -> Proposal:
     plugin = slot.approved()
     if plugin.digest not in slot.history:
         raise OmdError(f"{slot.name} has never been loaded here.")
-    decisions = _open_gates(session, plugin.digest)
+    decisions = _open_gates(session, slot.ref, plugin.digest)
     number = slot.history[plugin.digest]["revision"]
     payload = {
         "scope": slot.scope,
@@ -44,10 +44,10 @@ def prepare_promote(session: Session, slot: Slot) -> Proposal:
     return session.app.proposals.prepare(session, "plugin-promote", payload)
 
 
-def _open_gates(session: Session, digest: str) -> list[GateDecision]:
+def _open_gates(session: Session, ref: str, digest: str) -> list[GateDecision]:
     decisions = ask_gates(session, digest)
     if shut := [decision.reason for decision in decisions if not decision.open]:
-        raise Stale(f"Promotion of digest {digest[:12]} is refused. {' '.join(shut)}")
+        raise Stale(f"Promotion of {ref} is refused. {' '.join(shut)}")
     return decisions
 
 
@@ -70,7 +70,7 @@ class PromoteHandler(ProposalHandler):
             f"Write a package and its evidence to {_folder(job)}",
             "Nothing is published or installed, and the catalog stays as it is.",
             *(f"Evidence: {reason}" for reason in job.payload["reasons"]),
-            f"Digest: {job.payload['digest']}",
+            f"Plugin digest: {job.payload['digest']}",
         )
         warnings = (
             "Whoever installs the package runs it in-process, outside the sandbox.",
@@ -92,10 +92,10 @@ class PromoteHandler(ProposalHandler):
         if _folder(job).exists():
             raise Stale(f"{_folder(job)} exists already.")
         if job.session is not None:
-            _open_gates(job.session, current)
+            _open_gates(job.session, self.target(job), current)
         else:
             with closing(job.app.open_session(TerminalHost(), job.workspace.folder)) as session:
-                _open_gates(session, current)
+                _open_gates(session, self.target(job), current)
 
     def commit(self, job: Job) -> dict[str, Any]:
         try:

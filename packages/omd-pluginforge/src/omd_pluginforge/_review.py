@@ -42,7 +42,7 @@ def review_of(
         effects.append("Its examples run first, with those effects. If one fails, nothing loads.")
     if writes:
         effects.append(f"Stores it in {slot.folder}")
-    effects += [f"Imports: {', '.join(facts.imports)}", f"Digest: {plugin.digest}"]
+    effects += [f"Imports: {', '.join(facts.imports)}", f"Plugin digest: {plugin.digest}"]
     blocks = [Block("Source", plugin.source, "python"), Block("Examples", examples, "json")]
     if old and old.source != plugin.source:
         blocks.insert(0, diff_block("Changes to the source", old.source, plugin.source))

@@ -110,7 +110,8 @@ def _read_entry(folder: Folder, entry: Path) -> Skill | OmdError | None:
     try:
         if entry.is_dir():
             main = sorted(file for file in entry.iterdir() if file.name.lower() == "skill.md")
-            return folder.read(main[0]) if main else None
+            found = folder.read(main[0]) if main else None
+            return OmdError(f"{main[0]}: empty") if found and not found.description else found
         if entry.suffix.lower() != ".md" or entry.stem.lower() == "skill" or not entry.is_file():
             return None
         skill = folder.read(entry)
