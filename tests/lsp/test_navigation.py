@@ -30,7 +30,7 @@ def test_each_action_answers_for_a_symbol_given_by_name(machine, sample, agent):
         "shop/shapes.py:24:75",
     ]
     assert "shop/shapes.py:9:9" in places(
-        agent.lsp("implementations", "shop/core.py", symbol="Shape.area")
+        agent.lsp("implementations", "shop/core.py", symbol="(*Shape)::area()")
     )
     assert "rate=1" in agent.lsp("hover", "bad.py", line=2, column=3)["hover"]
     assert "8:9: method Shape.area" in agent.lsp("document_symbols", "shop/core.py")["symbols"]

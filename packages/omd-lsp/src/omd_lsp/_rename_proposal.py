@@ -15,7 +15,7 @@ class RenameHandler(ProposalHandler):
         edits = sum(len(change.edits) for change in journal.changes)
         effects = [f"Makes {count(edits, 'edit')} in {count(len(journal.changes), 'file')}."]
         if not job.payload["remaining"]:
-            effects.append("The old name occurs nowhere else in the workspace.")
+            effects.append("The old name occurs nowhere else in the files searched.")
         remaining = (
             Block(group["label"], "\n".join(group["lines"])) for group in job.payload["remaining"]
         )

@@ -102,7 +102,7 @@ def resolve(server: Server, path: str, symbol: str, line: int | None, column: in
 
 
 def _by_name(server: Server, path: str, symbol: str, line: int | None, column: int | None) -> Spot:
-    text, qualified = server.sources.text(path), symbol.removesuffix("()").replace("::", ".")
+    text, qualified = server.sources.text(path), _dotted(symbol)
     owner, _, name = qualified.rpartition(".")
     spots = occurrences(server, path, name) if name else []
     if line is not None:
@@ -120,7 +120,7 @@ def _by_name(server: Server, path: str, symbol: str, line: int | None, column: i
     declared = {
         spot: each.qualified
         for each in symbols
-        if f".{each.qualified}".replace("::", ".").endswith(f".{qualified}")
+        if _dotted(f".{each.qualified}").endswith(f".{qualified}")
         for spot in names_within(server, [each.spot], name)
         if spot in spots
     }
@@ -140,6 +140,11 @@ def _by_name(server: Server, path: str, symbol: str, line: int | None, column: i
     if len(spots) > 1:
         _refuse(server, f"{symbol} is ambiguous", {s: declared.get(s, "") for s in spots})
     return spots[0]
+
+
+def _dotted(name: str) -> str:
+    """One spelling for ``Shape::area``, ``(*Shape).area`` and ``Shape.area()``."""
+    return re.sub(r"[(*)]", "", name).replace("::", ".")
 
 
 def _qualified_by(
