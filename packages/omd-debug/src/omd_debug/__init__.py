@@ -1,0 +1,1 @@
+"""A debugger for the agent, over the Debug Adapter Protocol."""

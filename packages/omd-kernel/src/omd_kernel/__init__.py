@@ -1,0 +1,1 @@
+"""Persistent Python and JavaScript kernels that run in the session's sandbox."""

@@ -1,0 +1,106 @@
+// Runs cells as V8's console does: declarations persist, may be repeated, and await works.
+// The inspector session is inside this process and opens no port.
+const { Session } = require('node:inspector')
+const { createRequire } = require('node:module')
+const { Socket } = require('node:net')
+const { join } = require('node:path')
+const { inspect } = require('node:util')
+
+const AsyncFunction = (async () => {}).constructor
+const channel = new Socket({ fd: Number(process.argv[2]) })
+const inspector = new Session()
+const waiting = new Map()
+const here = join(process.cwd(), 'cell.js')
+let lastId = 0
+let interrupt = () => {}
+
+class ToolError extends Error { name = 'ToolError' }
+
+function send(msg_type, msg_id, content) {
+  const body = JSON.stringify({ msg_type, msg_id, content })
+  channel.write(`Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`)
+}
+
+const tool = (name, args = {}) => new Promise((fulfil, reject) => {
+  send('tool_request', ++lastId, { name, arguments: args })
+  waiting.set(lastId, ({ status, value }) => status === 'ok' ? fulfil(value) : reject(new ToolError(value)))
+})
+
+const post = (method, params) => new Promise((fulfil, reject) =>
+  inspector.post(method, params, (error, result) => error ? reject(error) : fulfil(result)))
+
+function compiles(code) {
+  try { return Boolean(new AsyncFunction(code)) } catch { return false }
+}
+
+// The inspector has no import(). A match is code, not text, if a stray "@" there breaks the cell.
+const withImports = (code) => code.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>
+  compiles(`${code.slice(0, at)}@${code.slice(at)}`) ? word : '__import')
+
+async function evaluate(code, number) {
+  const expression = `${withImports(code)}\n//# sourceURL=cell-${number}`
+  const { result, exceptionDetails } = await post('Runtime.evaluate', { expression, replMode: true, objectGroup: 'cell' })
+  const { objectId, value, unserializableValue } = result
+  const { result: global } = await post('Runtime.evaluate', { expression: 'globalThis', objectGroup: 'cell' })
+  await post('Runtime.callFunctionOn', {
+    objectId: global.objectId,
+    functionDeclaration: 'function (value) { this.__last = value }',
+    arguments: [{ objectId, value, unserializableValue }],
+  })
+  await post('Runtime.releaseObjectGroup', { objectGroup: 'cell' })
+  if (exceptionDetails) throw globalThis.__last
+  return globalThis.__last
+}
+
+const show = (value) => inspect(value, { depth: 4, maxStringLength: 32_000 })
+const showError = (error) => show(error).split('\n')
+  .filter((line) => !/^\s+at .*(node:|node_worker\.cjs|new Promise \(<anon)[^{]*$/.test(line)).join('\n')
+
+async function execute(number, code) {
+  const interrupted = new Promise((_, reject) => { interrupt = () => reject(new Error('Interrupted')) })
+  try {
+    const value = await Promise.race([interrupted, evaluate(code, number)])
+    send('execute_reply', number, { status: 'ok', text: value === undefined ? '' : show(value) })
+  } catch (error) {
+    send('execute_reply', number, { status: 'error', text: showError(error) })
+  }
+}
+
+function receive({ msg_type, msg_id, content }) {
+  if (msg_type === 'shutdown_request') process.exit()
+  if (msg_type === 'execute_request') return execute(msg_id, content.code)
+  waiting.get(msg_id)?.(content)
+  waiting.delete(msg_id)
+}
+
+let unread = ''
+let length = null
+// The other side sends ASCII only, so characters are bytes.
+channel.setEncoding('latin1').on('end', () => process.exit()).on('data', (chunk) => {
+  unread += chunk
+  for (;;) {
+    if (length === null) {
+      const header = /^Content-Length: (\d+)\r\n\r\n/.exec(unread)
+      if (!header) return
+      length = Number(header[1])
+      unread = unread.slice(header[0].length)
+    }
+    if (unread.length < length) return
+    const message = JSON.parse(unread.slice(0, length))
+    unread = unread.slice(length)
+    length = null
+    receive(message)
+  }
+})
+
+// What a cell printed must be in the pipe before its reply is sent.
+for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking(true)
+process.on('SIGINT', () => interrupt())
+process.on('uncaughtException', (error) => console.error(`Uncaught ${showError(error)}`))
+
+// A module compiled under a name in the workspace resolves packages from there.
+const loader = new module.constructor(here)
+loader._compile('module.exports = (name, options) => import(name, options)', here)
+Object.assign(globalThis, { tool, ToolError, state: {}, require: createRequire(here), __import: loader.exports })
+inspector.connect()
+send('status', 0, { execution_state: 'starting' })

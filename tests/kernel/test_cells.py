@@ -1,0 +1,144 @@
+import threading
+import venv
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from omd_core import Call
+from omd_kernel._output import MAX_CHARACTERS, Excerpt
+
+
+def test_python_keeps_state_and_shows_output_in_order_then_the_last_value(py, machine):
+    machine.write("mine.py", "N = 40")
+    py("import mine, os, sys, asyncio, pickle\r\nclass Box: pass\r\nx = mine.N\r\n")
+
+    shown = py("print('é'); print('b', file=sys.stderr); os.system('printf c')\nx + 2")
+
+    assert shown.text == "é\nb\nc\n42"
+    assert py("await asyncio.sleep(0, x)").text == "40"
+    assert py("type(pickle.loads(pickle.dumps(Box()))) is Box").text == "True"
+    assert py("'x' in globals()", reset=True).text == "False"
+
+
+def test_a_python_error_shows_the_cell_and_loses_nothing(py):
+    failed = py("x = 1\ndef f(): return 1 / 0\nf()")
+
+    assert failed.is_error
+    assert "def f(): return 1 / 0" in failed.text
+    assert "worker" not in failed.text
+    for code, cause in [("x x", "SyntaxError"), ("input()", "EOFError"), ("exit(3)", "SystemExit")]:
+        assert cause in py(code).text
+    assert "\\ud800" in py("raise ValueError('\\ud800')").text
+    assert py("x").text == "1"
+
+
+def test_javascript_keeps_declarations_and_loads_the_project_s_modules(js, machine):
+    machine.write("a.mjs", "export const n = 40")
+    machine.write("node_modules/two/index.js", "module.exports = 2")
+    js("const { n } = await import('./a.mjs'); state.two = require('two'); const s = 1")
+
+    assert js("const s = 'import(é)'; console.log(s); n + state.two").text == "import(é)\n42"
+    assert js("[(await import('two')).default, 1n, NaN, null]").text == "[ 2, 1n, NaN, null ]"
+    assert [js(code).text for code in ("null", "-0", "Promise.resolve(1)")] == ["null", "-0", "1"]
+    failed = js("null.x")
+    assert failed.is_error
+    assert failed.text.startswith("TypeError")
+    assert "node_worker" not in failed.text
+    assert "SyntaxError" in js("f(").text
+    late = "setTimeout(() => { throw Error('late') }); await new Promise(r => setTimeout(r, 50)); n"
+    assert "late" in js(late).text
+    assert js("n").text == "40"
+
+
+def test_the_project_s_interpreter_serves_with_nothing_installed(each_backend, py, machine):
+    venv.create(machine.workspace / ".venv", symlinks=True)
+
+    assert py("import sys; print(sys.prefix)").text == str(machine.workspace / ".venv")
+    assert "ModuleNotFoundError" in py("import attrs").text
+
+
+def test_a_missing_interpreter_is_named(machine, request):
+    machine.env["OMD_PYTHON"] = "/no/such/python"
+
+    assert "OMD_PYTHON is /no/such/python" in request.getfixturevalue("py")("1").text
+
+
+def test_an_interrupted_python_cell_keeps_its_state(each_backend, py):
+    py("import asyncio, re; x = 1")
+
+    for runaway in ("while True: x = 2", "re.match('(a+)+b', 'a' * 99)", "await asyncio.sleep(99)"):
+        stopped = py(runaway, timeout=0.3)
+        assert stopped.is_error
+        assert "Timed out after 0.3 s. The variables are kept." in stopped.text
+
+    assert py("await asyncio.sleep(0, x)").text == "2"
+
+
+def test_cancelling_interrupts_the_cell(py, session):
+    py("x = 1")
+    call = Call(session)
+    threading.Timer(0.2, call.cancelled.set).start()
+
+    result = session.call_tool("kernel", {"language": "python", "code": "while 1: pass"}, call)
+
+    assert "Cancelled" in result.text
+    assert py("x").text == "1"
+
+
+def test_javascript_survives_a_wait_and_is_replaced_after_an_endless_loop(js):
+    js("let x = 1")
+
+    assert "variables are kept" in js("await new Promise(() => {})", timeout=0.2).text
+    assert js("x").text == "1"
+    assert "variables are gone" in js("for (;;) {}", timeout=0.2).text
+    assert js("typeof x").text == "'undefined'"
+
+
+def test_a_crash_is_reported_and_the_next_cell_runs(py):
+    crashed = py("import os; print('last words'); os._exit(7)")
+
+    assert crashed.is_error
+    assert "last words" in crashed.text
+    assert "status 7" in crashed.text
+    assert py("1").text == "1"
+
+
+def test_a_reset_flushes_the_files_that_cells_left_open(py, machine):
+    py("f = open('out', 'w'); f.write('kept')")
+
+    py("", reset=True)
+
+    assert (machine.workspace / "out").read_text() == "kept"
+
+
+def test_long_output_keeps_both_ends(py, js):
+    printed = py("print('A' + 'x' * 9_000_000); 'Z'").text
+    logged = js("console.log('A' + 'x'.repeat(9e6)); 'Z'").text
+    value = py("'x' * 9_000_000 + 'Z'").text
+
+    for text in (printed, logged, value):
+        assert len(text) < MAX_CHARACTERS + 100
+        assert "characters left out" in text
+        assert text.endswith("Z'")
+    assert printed[0] == logged[0] == "A"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"timeout": 0}, "timeout"), ({"language": "ruby"}, "python, javascript")],
+)
+def test_bad_arguments_name_their_cause(py, arguments, cause):
+    assert cause in py("1", **arguments).text
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.tuples(st.characters(), st.integers(0, 20_000)), max_size=6))
+def test_an_excerpt_does_not_depend_on_how_the_text_arrives(runs):
+    pieces, excerpt = [character * count for character, count in runs], Excerpt()
+    for piece in pieces:
+        excerpt.add(piece)
+
+    whole, half = "".join(pieces), MAX_CHARACTERS // 2
+    cut = f"{whole[:half]}\n[{len(whole) - 2 * half:,} characters left out]\n{whole[-half:]}"
+    assert str(excerpt) == (whole if len(whole) <= MAX_CHARACTERS else cut)
