@@ -9,10 +9,11 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import suppress
 from io import BufferedReader
+from pathlib import Path
 from typing import IO, Literal, cast
 
 from omd_core import OmdError, Session
-from omd_sandbox import Process, scrubbed_environment, session_policy, spawn
+from omd_sandbox import Process, backend, scrubbed_environment, session_policy, spawn
 
 from ._client import Body, Client
 from ._plan import Breakpoint, Plan
@@ -35,7 +36,7 @@ class Debuggee:
         self.ending: Body = {}
         self.breakpoints: dict[str, list[Body]] = {}
         self.output, self.printed, self._reported = "", 0, 0
-        self._initialized = False
+        self._initialized = self._conditions = False
         self._changed = threading.Condition()
         self._process: Process | None = None
         self._socket: socket.socket | None = None
@@ -56,7 +57,7 @@ class Debuggee:
             supportsVariableType=True,
         )
         self._conditions = bool(capabilities.get("supportsConditionalBreakpoints"))
-        started = client.send(plan.request, plan.arguments)
+        started = client.send(plan.request, plan.arguments | self._without_terminal())
         self._until(
             lambda: self._initialized or (started.done() and started.exception() is not None),
             deadline - time.monotonic(),
@@ -122,6 +123,19 @@ class Debuggee:
             with suppress(OmdError):
                 self.client.request("disconnect", 3, terminateDebuggee=False)
         self._release()
+
+    def _without_terminal(self) -> Body:
+        """LLDB wants a pseudo-terminal, which Landlock denies; use the adapter's stderr instead."""
+        if not (self.plan.dialect == "lldb" and self.policy and self._process):
+            return {}
+        if (self.policy.backend or backend()) != "landlock":
+            return {}
+        supervisor = self._process.pid
+        adapter = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()[0]
+        stderr = f"/proc/{adapter}/fd/2"
+        paths = {"input": "/dev/null", "output": stderr, "error": stderr}
+        commands = [f"settings set target.{name}-path {path}" for name, path in paths.items()]
+        return {"initCommands": [*commands, *self.plan.arguments.get("initCommands", ())]}
 
     def _release(self) -> None:
         if self._process:
