@@ -7,6 +7,7 @@ python benchmarks/mcp_proxy.py startup             # the model is scripted
 import argparse
 import asyncio
 import json
+import os
 import sys
 import tempfile
 import time
@@ -106,16 +107,18 @@ def startup(folder: Path, rounds: int) -> None:
         machines = {arm: Machine(folder / str(n), model) for n, arm in enumerate(arms)}
         for arm in arms[1:]:
             fill(machines[arm], arm)
-        times, sizes = defaultdict(list), {}
+        times, cpu, sizes = defaultdict(list), defaultdict(list), {}
         for _ in range(rounds + 1):
             for arm, machine in machines.items():
-                started = time.perf_counter()
+                started, used = time.perf_counter(), sum(os.times()[2:4])
                 machine.headless()
+                cpu[arm].append(sum(os.times()[2:4]) - used)
                 times[arm].append((asked[-1] - started) * 1000)
                 sizes[arm] = model.requests[-1].size
     for arm, each in times.items():
         ratio = median(a / b for a, b in zip(each[1:], times["empty"][1:], strict=True))
         print(f"{arm}: {median(each[1:]):.0f} ms, ratio {ratio:.3f}, request {sizes[arm]} bytes")
+        print(f"  processor time of the whole run: {median(cpu[arm][1:]):.2f} s")
 
 
 if __name__ == "__main__":
