@@ -5,11 +5,13 @@ Both arms are the real harness with an instant scripted model, interleaved in on
 
 import argparse
 import itertools
+import queue
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -19,7 +21,15 @@ from omd_testing import Machine, ScriptedModel
 
 # OMD turns these uploads off, so plain dsh does not pay for them here either.
 UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek")
-CALLS = 60
+STEPS = 25
+CALLS = {
+    "write": lambda file: {"file_path": file, "content": "old\n"},
+    "read": lambda file: {"file_path": file},
+    "edit": lambda file: {"file_path": file, "old_string": "old", "new_string": "new"},
+    "grep": lambda file: {"pattern": "new", "path": file},
+    "bash": lambda file: {"command": f"test -f {file}", "description": "Check"},
+    "job_list": lambda file: {},
+}
 
 
 def timed(argv, machine):
@@ -36,18 +46,34 @@ def interleave(arms, rounds, measure):
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
 
-def seconds_per_step(argv, machine, model):
-    """The median time from one model request to the next, with one tool call in between."""
-    arrivals = []
+def steps_in_turn(arms, machine, model):
+    """Each tool's step times. Both harnesses stay up and take turns, so that drift cancels."""
+    arrived = {name: queue.Queue() for name in arms}
+    replies = {name: queue.Queue() for name in arms}
 
     def respond(request):
-        arrivals.append(time.perf_counter())
-        number = request.step
-        return ("read", {"file_path": f"{number}.txt"}) if number < CALLS else "done"
+        now, name = time.perf_counter(), "omd" if "proposal_control" in request.tools else "dsh"
+        arrived[name].put((now, request))
+        return replies[name].get()
 
     model.respond = respond
-    timed(argv, machine)
-    return statistics.median(b - a for a, b in itertools.pairwise(arrivals))
+    times = {tool: {name: [] for name in arms} for tool in CALLS}
+    with ThreadPoolExecutor() as pool:
+        for argv in arms.values():
+            pool.submit(timed, argv, machine)
+        for name in arms:
+            arrived[name].get(timeout=60)
+        for number, tool in itertools.product(range(STEPS), CALLS):
+            for name in sorted(arms, reverse=number % 2 == 1):
+                time.sleep(0.02)  # The other arm finishes writing its log.
+                started = time.perf_counter()
+                replies[name].put((tool, CALLS[tool](f"{name}-{number}.txt")))
+                ended, request = arrived[name].get(timeout=60)
+                assert not request.results[-1].is_error, request.results[-1]
+                times[tool][name].append(ended - started)
+        for name in arms:
+            replies[name].put("done")
+    return times
 
 
 def python_megabytes(argv, machine, model):
@@ -71,8 +97,6 @@ def main():
         machine = Machine(Path(folder), model)
         with open(machine.home.root / "cordis.patch.yml", "a") as patch:
             patch.writelines(f"- {{id: {row}, disabled: true}}\n" for row in UPLOADS)
-        for number in range(CALLS):
-            machine.write(f"{number}.txt", "text\n")
         omd = str(Path(sys.executable).with_name("omd"))
         arms = {
             "omd": [omd, "headless", "Go."],
@@ -86,9 +110,10 @@ def main():
         size = interleave(arms, 1, lambda argv: timed(argv, machine) and model.requests[-1].size)
         print(f"first request: {size['omd'] - size['dsh']:.0f} bytes added (target 6000)")
 
-        step = interleave(arms, rounds // 2, lambda argv: seconds_per_step(argv, machine, model))
-        print(f"one step: omd {step['omd'] * 1e3:.2f} ms, dsh {step['dsh'] * 1e3:.2f} ms, ", end="")
-        print(f"{(step['omd'] - step['dsh']) * 1e3:.2f} ms added per tool call (target 2)")
+        for tool, times in steps_in_turn(arms, machine, model).items():
+            added = statistics.median(a - b for a, b in zip(*times.values(), strict=True)) * 1e3
+            plain = statistics.median(times["dsh"]) * 1e3
+            print(f"{tool}: {added:.1f} ms added to a step of {plain:.0f} ms (target 2)")
 
         megabytes = python_megabytes(arms["omd"], machine, model)
         print(f"Python process: {megabytes:.0f} MB resident (target 60)")

@@ -9,11 +9,13 @@ class lazy:  # noqa: N801 - reads as a function where it is used
 
     def __init__(self, target: str) -> None:
         self.target = target
+        self._loaded: Any = None
 
     def __call__(self) -> Any:
-        module, _, name = self.target.partition(":")
-        loaded = import_module(module)
-        return getattr(loaded, name) if name else loaded
+        if self._loaded is None:
+            module, _, name = self.target.partition(":")
+            self._loaded = getattr(import_module(module), name) if name else import_module(module)
+        return self._loaded
 
     def __repr__(self) -> str:
         return f"lazy({self.target!r})"

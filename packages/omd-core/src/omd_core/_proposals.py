@@ -162,9 +162,17 @@ class Proposals:
                 raise
             return self._mark_undone(proposal, via)
 
+    def awaits_decision(self, session: Session) -> bool:
+        """Whether the session owns a proposal that is still open."""
+        return bool(self._owner) and any(
+            p.owner for p in self._store.having(_OPEN, session.root.id)
+        )
+
     def commit_approved(self, session: Session) -> list[Proposal]:
         """Commit what a terminal approved for this session. Hosts call it before each step."""
-        done = []
+        done: list[Proposal] = []
+        if not self._owner:  # This process has prepared no session proposal.
+            return done
         for proposal in self._store.having(["approved"], session.root.id):
             with suppress(OmdError):  # A parallel call of the same session got there first.
                 done.append(self._commit(proposal, session))

@@ -34,6 +34,7 @@ from omd_core import (
     unstructure,
     visible,
 )
+from omd_sandbox import backend
 
 from ._host import HarnessHost, state_of
 from ._rpc import Params, Peer
@@ -73,6 +74,7 @@ class Bridge:
         ]
         steps: list[Callable[[], object]] = [record.load for record in records]
         steps += [lambda: app.proposals, lambda: changed_surface(self._session_or_folder({}))]
+        steps.append(lambda: backend(app.environ))
         for step in steps:
             with suppress(Exception, SystemExit):  # Reported when it is needed and fails again.
                 step()
@@ -155,7 +157,9 @@ class Bridge:
         self._app.observers.drain()
         for proposal in self._app.proposals.commit_approved(session):
             session.tell(proposal.outcome())
-        return changed_surface(session)
+        # A terminal may approve at any moment, and no message would say so.
+        waiting = self._app.proposals.awaits_decision(session)
+        return {"surface": changed_surface(session), "awaits_decision": waiting}
 
     def _step(self, params: Params, _cancelled: Event) -> object:
         session = self._session(params)

@@ -102,6 +102,7 @@ class HarnessHost(Host):
 
     def refresh(self, session: Session) -> None:
         state_of(session).changes += 1
+        self._peer.notify("changed", {})
 
     def permission_mode(self, session: Session) -> PermissionMode:
         return state_of(session).mode

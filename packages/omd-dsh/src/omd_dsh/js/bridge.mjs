@@ -1,4 +1,5 @@
 // Joins the harness to OMD's Python process. It carries messages and holds no policy.
+import './lock-addon.mjs'
 import { connect } from './rpc.mjs'
 import { forwardEvents } from './events.mjs'
 import { offerHostMethods } from './host.mjs'

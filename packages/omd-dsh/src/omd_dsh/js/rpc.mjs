@@ -50,7 +50,8 @@ function open() {
     try {
       const handler = handlers.get(method)
       if (!handler) throw new Error(`the harness has no method ${method}`)
-      send({ id, result: (await handler(params)) ?? null })
+      const result = await handler(params) ?? null
+      if (id !== undefined) send({ id, result })
     } catch (error) {
       send({ id, error: { code: -32000, message: error.message } })
     }

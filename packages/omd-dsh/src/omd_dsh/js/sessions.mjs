@@ -15,10 +15,19 @@ export function trackSessions(ctx, omd, invalidateSkills) {
     return opened.get(agent)
   }
 
+  // Most steps change nothing, and asking would cost each of them a round trip.
+  let changes = 0
+  const somethingChanged = () => { changes += 1 }
+  omd.handle('changed', somethingChanged)
+  ctx.on('session/event', (_session, { type }) => { if (type === 'turn/start') somethingChanged() })
+
   // Whether the agent's tools changed.
   async function sync(agent) {
     const state = await open(agent)
-    const surface = await omd.call('session.sync', omd.where(agent))
+    if (state.changes === changes && !state.awaitsDecision) return false
+    state.changes = changes
+    const { surface, awaits_decision: awaitsDecision } = await omd.call('session.sync', omd.where(agent))
+    state.awaitsDecision = awaitsDecision
     if (!surface) return false
     if (surface.skills !== state.skills) invalidateSkills()
     state.skills = surface.skills
@@ -55,7 +64,7 @@ export function trackSessions(ctx, omd, invalidateSkills) {
     },
     async execute(args, exec) {
       const params = { ...omd.where(agent), name: definition.name, arguments: args, call: exec.callId }
-      const result = await omd.call('tool.run', params, exec.signal)
+      const result = await omd.call('tool.run', params, exec.signal).finally(somethingChanged)
       if (result.is_error) throw new Error(result.text)
       const value = { text: result.text, data: result.data, images: [] }
       for (const { media_type: mediaType, base64 } of result.images) {
@@ -75,6 +84,7 @@ export function trackSessions(ctx, omd, invalidateSkills) {
       name, description, ...(hint && { input: { hint } }),
       async handler({ rawInput, signal }) {
         const reply = await omd.call('command.run', { ...omd.where(agent), name, text: rawInput }, signal)
+        somethingChanged()
         await sync(agent)
         if (reply.prompt) agent.followup({ ...message(reply.prompt), source: { kind: 'user' } })
         return { kind: reply.is_error ? 'error' : 'success', ...(reply.text && { text: reply.text }) }
@@ -96,10 +106,10 @@ export function trackSessions(ctx, omd, invalidateSkills) {
   }, { prepend: true })
 
   ctx.on('agent/pre-step', async ({ agent, messages, turn, step, signal }, next) => {
-    const decision = await next()
-    if (decision.kind !== 'enter') return decision
     const prompts = messages.filter((m) => m.source.kind === 'user').map((m) => textOf(m.content))
-    const reply = await omd.call('step', { ...omd.where(agent), turn, step, prompts }, signal)
+    const asked = omd.call('step', { ...omd.where(agent), turn, step, prompts }, signal)
+    const [reply, decision] = await Promise.all([asked, next()])
+    if (decision.kind !== 'enter') return decision
     if (reply.refused) return { kind: 'reject' }
     return reply.texts.length ? { ...decision, messages: [...decision.messages, ...reply.texts.map(message)] } : decision
   })
@@ -108,9 +118,8 @@ export function trackSessions(ctx, omd, invalidateSkills) {
     omd.running.set(exec.callId, { exec, started: performance.now() })
     if (exec.agent) await open(exec.agent)
     const params = { ...omd.where(exec.agent), name: exec.name, arguments: exec.arguments, call: exec.callId }
-    const verdict = await omd.call('tool.judge', params, exec.signal)
+    const [verdict, others] = await Promise.all([omd.call('tool.judge', params, exec.signal), next()])
     if (verdict?.kind === 'deny') return verdict
-    const others = await next()
     return others.kind === 'allow' && verdict ? verdict : others
   })
 }
