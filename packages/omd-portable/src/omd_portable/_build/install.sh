@@ -64,8 +64,8 @@ main() {
     "$work/oh-my-dsh" "$root" "$location" </dev/null
   [ -e "$bin/omd" ] || ln -sf "$root/current/bin/omd" "$bin/omd"
   case :$PATH: in
-    *:"$bin":*) echo 'Take the tour with: omd demo' ;;
-    *) printf 'Add %s to PATH, then take the tour with: omd demo\n' "$bin" ;;
+    *:"$bin":*) echo 'Next run omd setup, or take the tour with omd demo.' ;;
+    *) printf 'Add %s to PATH, then run omd setup, or take the tour with omd demo.\n' "$bin" ;;
   esac
 }
 
