@@ -41,6 +41,7 @@ def test_javascript_keeps_declarations_and_loads_the_project_s_modules(js, machi
     assert js("const s = 'import(é)'; console.log(s); n + state.two").text == "import(é)\n42"
     assert js("[(await import('two')).default, 1n, NaN, null]").text == "[ 2, 1n, NaN, null ]"
     assert [js(code).text for code in ("null", "-0", "Promise.resolve(1)")] == ["null", "-0", "1"]
+    assert js("`" + "import(a)" * 5000 + "`.length + (await import('./a.mjs')).n").text == "45040"
     failed = js("null.x")
     assert failed.is_error
     assert failed.text.startswith("TypeError")
@@ -58,10 +59,13 @@ def test_the_project_s_interpreter_serves_with_nothing_installed(each_backend, p
     assert "ModuleNotFoundError" in py("import attrs").text
 
 
-def test_a_missing_interpreter_is_named(machine, request):
-    machine.env["OMD_PYTHON"] = "/no/such/python"
+@pytest.mark.parametrize(
+    ("named", "cause"), [("/no/python", "OMD_PYTHON is /no/python"), ("false", "needs Python 3.8")]
+)
+def test_an_unusable_interpreter_is_named(machine, request, named, cause):
+    machine.env["OMD_PYTHON"] = named
 
-    assert "OMD_PYTHON is /no/such/python" in request.getfixturevalue("py")("1").text
+    assert cause in request.getfixturevalue("py")("1").text
 
 
 def test_an_interrupted_python_cell_keeps_its_state(each_backend, py):

@@ -23,6 +23,7 @@ from ._output import Output
 
 MAX_WAITING_CALLS = 10_000
 _INTERRUPTS, _INTERRUPT_SECONDS = 2, 1.0
+_NEEDS = "It needs Python 3.8 or Node 20, or newer."
 _NO_CELL = ToolResult("Tools can be called only while a cell runs.", is_error=True)
 
 Message = dict[str, Any]
@@ -38,7 +39,7 @@ class Kernel:
     def __init__(
         self, argv: Sequence[Path], policy: Policy | None, env: Mapping[str, str], cwd: Path
     ) -> None:
-        self.policy = policy
+        self.policy, self._program = policy, argv[0]
         self._why_ended = ""
         self._cell = 0
         self._running = self._started = False
@@ -86,7 +87,9 @@ class Kernel:
                 reply = self._interrupt()
         finally:
             self._running = False
-        if reply is None:
+        if reply is None and not self._started and not note:
+            ending = f"{self._program} did not start the kernel: {self.stop()}. {_NEEDS}"
+        elif reply is None:
             ending = f"The kernel and its variables are gone: {self.stop()}."
         else:
             ending = note and "The variables are kept."

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,10 +31,11 @@ class Slot:
         self._closed = False
 
     @contextmanager
-    def turn(self, call: Call) -> Iterator[None]:
+    def turn(self, call: Call, seconds: float) -> Iterator[None]:
+        deadline = time.monotonic() + seconds
         while not self._turn.acquire(timeout=0.1):
-            if call.cancelled.is_set():
-                raise OmdError("Cancelled before the cell started.")
+            if call.cancelled.is_set() or time.monotonic() > deadline:
+                raise OmdError("The cell did not start: an earlier one is still running.")
         try:
             yield
         finally:

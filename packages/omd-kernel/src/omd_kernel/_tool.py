@@ -31,7 +31,7 @@ def run(arguments: Arguments, call: Call) -> ToolResult:
     if not 0 < arguments.timeout <= MAX_SECONDS:
         raise OmdError(f"timeout must be above 0 and at most {MAX_SECONDS} seconds.")
     slot = call.session.shared(Kernels).slots[arguments.language]
-    with slot.turn(call):
+    with slot.turn(call, arguments.timeout):
         if arguments.reset:
             slot.reset()
         if not arguments.code.strip():

@@ -34,8 +34,21 @@ function compiles(code) {
 }
 
 // The inspector has no import(). A match is code, not text, if a stray "@" there breaks the cell.
-const withImports = (code) => code.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>
-  compiles(`${code.slice(0, at)}@${code.slice(at)}`) ? word : '__import')
+// Halving the matches keeps this quick when there are many in a string.
+function withImports(code) {
+  const pattern = /(?<![\w$.])import(?=\s*\()/g
+  const swap = (places, text) => {
+    const chosen = new Set(places)
+    return code.replace(pattern, (word, at) => chosen.has(at) ? text : word)
+  }
+  const inCode = (places) => {
+    if (!places.length || compiles(swap(places, '@'))) return []
+    const half = places.length >> 1
+    return half ? [...inCode(places.slice(0, half)), ...inCode(places.slice(half))] : places
+  }
+  const places = Array.from(code.matchAll(pattern), ({ index }) => index)
+  return places.length && compiles(code) ? swap(inCode(places), '__import') : code
+}
 
 async function evaluate(code, number) {
   const expression = `${withImports(code)}\n//# sourceURL=cell-${number}`
