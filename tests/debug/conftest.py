@@ -3,7 +3,6 @@ import subprocess
 import pytest
 
 from omd_core import OmdError
-from omd_sandbox import backend
 from omd_testing.fixtures import missing
 
 PYTHON = """\
@@ -47,14 +46,6 @@ def machine(machine):
     machine.env["OMD_ENABLE_DEBUG"] = "1"
     machine.write("bug.py", PYTHON)
     return machine
-
-
-@pytest.fixture(params=["bubblewrap", "landlock"])
-def each_backend(request, machine):
-    """Name this before ``session``, which copies the environment."""
-    if backend({"OMD_SANDBOX": request.param}) is None:
-        missing(f"{request.param} does not work here")
-    machine.env["OMD_SANDBOX"] = request.param
 
 
 @pytest.fixture

@@ -96,9 +96,7 @@ def test_the_agent_finds_a_bug_after_approval_and_nothing_outlives_the_session(
     assert psutil.wait_procs(at_the_end, timeout=10)[1] == []
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
-def test_no_child_survives_kill_9_of_the_harness(machine, model, sandbox):
-    machine.env["OMD_SANDBOX"] = sandbox
+def test_no_child_survives_kill_9_of_the_harness(each_backend, machine, model):
     started = []
 
     def kill_the_harness(_request):

@@ -1,10 +1,5 @@
 """The kernels on the real harness, with a scripted model."""
 
-import pytest
-
-from omd_sandbox import backend
-from omd_testing.fixtures import missing
-
 OFFER = ("capability_search", {"action": "show", "ref": "tool:kernel"})
 SHELL = "tool('bash', {'command': 'echo from-$((6*7))', 'description': 'Echo'})"
 
@@ -17,14 +12,10 @@ def js(code, **more):
     return py(code, language="javascript", **more)
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_each_kernel_keeps_state_calls_tools_survives_a_runaway_and_stays_confined(
-    machine, model, program, sandbox
+    each_backend, machine, model, program
 ):
     program("node")
-    if backend({"OMD_SANDBOX": sandbox}) is None:
-        missing(f"{sandbox} does not work here")
-    machine.env["OMD_SANDBOX"] = sandbox
     outside, config = machine.user / "outside", machine.home.config
     steps = {
         "offer": OFFER,
