@@ -51,6 +51,7 @@ def omd_guards() -> Iterator[Guard]:
 def omd_bridge_methods() -> Iterator[BridgeMethod]:
     for name in ("describe", "prefix", "write_refusal"):
         yield BridgeMethod(f"sandbox.{name}", lazy(f"omd_dsh._sandbox:{name}"))
+    yield BridgeMethod("browser.open", lazy("omd_dsh._desktop:open_browser"))
 
 
 @hookimpl

@@ -37,6 +37,7 @@ def patches() -> Iterator[HarnessPatch]:
     yield _only_in(
         "web",
         {"id": "workspace-controller", "disabled": Js(_REPAIR)},
+        _insert("omd-login", "./login.mjs"),
         {"id": "office-to-pdf", "disabled": Js("!process.env.DSH_BUNDLED_OFFICE_CLI")},
     )
     yield _only_in(
