@@ -96,3 +96,34 @@ def test_a_splice_is_a_list_splice_in_the_files_own_endings(old, new, ending, fi
 
     lines = old[:after] + new + old[after + count :]
     assert document.content.decode() == ending.join(lines) + ending * (final and bool(lines))
+
+
+@pytest.mark.parametrize("prompt", ["@f.txt:0", f"@{'长' * 300}:1 @f.txt:1"])
+def test_an_odd_mention_attaches_only_lines_that_were_named(session, machine, prompt):
+    machine.write("f.txt", "one\ntwo\n")
+
+    text = "\n".join(session.before_step(Step(1, 1, (prompt,))))
+
+    assert "|one" in text
+    assert "|two" not in text
+
+
+@pytest.mark.parametrize("swapped", ["d", "d/f"])
+def test_a_path_that_becomes_a_link_after_its_check_is_not_read(machine, host, swapped):
+    machine.write("d/f", "plain\n")
+    machine.write(machine.user / "d/f", "private\n")
+
+    def swap(*_):
+        (machine.workspace / swapped).rename(machine.workspace / "moved")
+        (machine.workspace / swapped).symlink_to(machine.user / swapped)
+
+    class Plugin:
+        @hookimpl
+        def omd_guards(self):
+            yield Guard("swap", lambda: swap, tools=("read",))
+
+    with machine.app(swap=Plugin()) as app:
+        result = edit(app.open_session(host, machine.workspace), "read", file_path="d/f")
+
+    assert result.is_error
+    assert "private" not in result.text

@@ -12,6 +12,7 @@ from ._files import canonical_json as canonical_json
 from ._files import digest as digest
 from ._files import file_lock as file_lock
 from ._files import inside as inside
+from ._files import open_without_links as open_without_links
 from ._files import write_atomically as write_atomically
 from ._frontmatter import split_frontmatter as split_frontmatter
 from ._home import Home as Home
@@ -59,6 +60,7 @@ from ._redact import redact_data as redact_data
 from ._review import Block as Block
 from ._review import Review as Review
 from ._review import diff_block as diff_block
+from ._review import shown_content as shown_content
 from ._schema import describe as describe
 from ._schema import schema_of as schema_of
 from ._schema import structure as structure

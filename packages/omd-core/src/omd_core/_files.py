@@ -9,8 +9,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ._errors import OmdError
+
+# A folder on the way, such as /home on a shared machine, may be one that cannot be listed.
+_PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
 def canonical_json(value: object) -> str:
@@ -39,18 +43,22 @@ def write_atomically(
 ) -> None:
     """Replace ``path`` so that a crash leaves the old content or the new.
 
-    An existing file keeps its mode unless ``mode`` is given. A link at ``path`` is
-    replaced, not followed. ``sync=False`` suits caches, which may be lost with the power.
+    An existing file keeps its owner, and its mode unless ``mode`` is given. A link at ``path``
+    is replaced, not followed. ``sync=False`` suits caches, which may be lost with the power.
     No link between the folder ``below`` and ``path`` is followed, even one swapped in meanwhile.
     """
-    if mode is None and path.is_file():
-        mode = stat.S_IMODE(path.stat().st_mode)
+    old = path.stat() if path.is_file() else None
+    if mode is None and old:
+        mode = stat.S_IMODE(old.st_mode)
     draft = f".{os.urandom(6).hex()}.omd-tmp"
     with ExitStack() as cleanup:
-        folder = _open_folder(path.parent, below or path.parent, cleanup)
+        folder = _open_folder(path.parent, below or path.parent, cleanup, create=True)
         try:
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
             with open(os.open(draft, flags, 0o666, dir_fd=folder), "wb") as file:
+                if old and not path.is_symlink():
+                    with suppress(OSError):  # Only root may give a file away.
+                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 if mode is not None:
                     os.fchmod(file.fileno(), mode)
                 file.write(content.encode() if isinstance(content, str) else content)
@@ -64,16 +72,27 @@ def write_atomically(
             with suppress(OSError):
                 os.unlink(draft, dir_fd=folder)
         if sync:
-            os.fsync(folder)
+            cleanup.callback(os.close, listing := os.open(".", os.O_RDONLY, dir_fd=folder))
+            os.fsync(listing)
 
 
-def _open_folder(path: Path, base: Path, cleanup: ExitStack) -> int:
-    base.mkdir(parents=True, exist_ok=True)
-    cleanup.callback(os.close, folder := os.open(base, os.O_RDONLY))
+def open_without_links(path: Path) -> BinaryIO:
+    """Open a real path for reading. It fails if a link was swapped in since the path was judged."""
+    with ExitStack() as cleanup:
+        folder = _open_folder(path.parent, Path(path.anchor), cleanup, create=False)
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        return open(os.open(path.name, flags, dir_fd=folder), "rb")
+
+
+def _open_folder(path: Path, base: Path, cleanup: ExitStack, *, create: bool) -> int:
+    if create:
+        base.mkdir(parents=True, exist_ok=True)
+    cleanup.callback(os.close, folder := os.open(base, _PASS_THROUGH))
     for name in path.relative_to(base).parts:
-        with suppress(FileExistsError):
-            os.mkdir(name, dir_fd=folder)
-        flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+        if create:
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=folder)
+        flags = _PASS_THROUGH | os.O_NOFOLLOW
         cleanup.callback(os.close, folder := os.open(name, flags, dir_fd=folder))
     return folder
 

@@ -2,6 +2,7 @@
 
 import attrs
 
+from ._files import digest
 from ._text import fenced, markdown_line, one_line, visible
 
 
@@ -53,3 +54,14 @@ def diff_block(label: str, old: str, new: str) -> Block:
 
     hunks = list(difflib.unified_diff(lines(old), lines(new), lineterm=""))[2:]
     return Block(label, "\n".join(hunks), "diff")
+
+
+def shown_content(content: bytes) -> str:
+    """A file's bytes for a review. Whatever can load as text is shown, NUL bytes or not."""
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        # A shell runs a script whose later lines hold any bytes at all.
+        if content.count(b"\0") * 100 > len(content) and not content.startswith(b"#!"):
+            return f"(binary, not shown: {len(content):,} bytes, SHA-256 {digest(content)})\n"
+        return content.decode(errors="backslashreplace")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from omd_core import OmdError, digest
+from omd_core import OmdError, digest, open_without_links
 
 MAX_BYTES = 32 << 20
 _ANCHOR = re.compile(r"\s*(\d{1,9}):([0-9a-fA-F]{8})(?:\|.*)?\s*", re.DOTALL)
@@ -27,11 +27,16 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
+        """``path`` is a real path, which the caller has judged readable."""
         if not path.is_file():
             raise OmdError(f"{path} is not a file.")
         if path.stat().st_size > MAX_BYTES:
             raise OmdError(f"{path} is larger than {MAX_BYTES >> 20} MiB.")
-        content = path.read_bytes()
+        try:
+            with open_without_links(path) as file:
+                content = file.read()
+        except OSError as error:
+            raise OmdError(f"{path}: {error.strerror}") from None
         try:
             if "\0" in content.decode():
                 raise OmdError(f"{path} is not UTF-8 text: it holds a NUL byte.")

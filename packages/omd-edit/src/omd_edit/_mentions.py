@@ -1,6 +1,8 @@
 """Attaches the lines that the user names as ``@path:12-40``."""
 
+import os
 import re
+from pathlib import Path
 
 from omd_core import OmdError, Session, Step, ToolRequest, fenced, inside, one_line
 
@@ -17,10 +19,10 @@ _MENTION = re.compile(
 def attach(session: Session, step: Step) -> str | None:
     found = (match for prompt in step.prompts for match in _MENTION.findall(prompt))
     mentions = [
-        (quoted or plain, *sorted((max(int(first), 1), int(last or first))))
+        (quoted or plain, *sorted((max(int(first), 1), max(int(last or first), 1))))
         for quoted, plain, first, last in dict.fromkeys(found)
         # "@host:8080" is ordinary text.
-        if quoted or "/" in plain or "." in plain or (session.cwd / plain).is_file()
+        if quoted or "/" in plain or "." in plain or os.path.isfile(session.cwd / plain)
     ]
     if not mentions:
         return None
@@ -40,7 +42,7 @@ def attach(session: Session, step: Step) -> str | None:
 
 
 def _excerpt(session: Session, name: str, first: int, last: int, budget: int) -> str:
-    path = session.cwd / name
+    path = Path(os.path.realpath(session.cwd / name))
     if not inside(path, session.workspace.folder):
         raise OmdError("it is outside the workspace.")
     if verdict := session.judge(ToolRequest("read", {"file_path": str(path)})):
