@@ -38,6 +38,8 @@ def test_a_settings_file_reads_the_same_however_it_was_saved(machine, content):
         ("colours:\n  names: [a\n", "config.yml:3:1"),
         ("colours: {}\ncolours: {}", "'colours' appears twice"),
         ("a: &a [*a]", "aliases"),
+        ("a: !!bool maybe", "does not fit its !! tag"),
+        ("a: !!timestamp soon", "does not fit its !! tag"),
         ("[" * 5000, "nested too deeply"),
     ],
 )

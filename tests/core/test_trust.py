@@ -78,3 +78,21 @@ def test_roots_that_the_original_trusted_are_adopted_once(machine, app):
     machine.run("trust", "remove")
     assert machine.run("trust", "--json").json == []
     assert machine.home.original_config.read_text() == config
+
+
+@pytest.mark.parametrize("content", [b"run this\0\0\0", b"#!/bin/sh\nrun this\n\xff\0\0"])
+def test_nul_bytes_do_not_hide_a_text_from_the_review(machine, content):
+    machine.write("a.job", content)
+
+    assert "+run this" in machine.run("trust", "add", check=False).err
+
+
+def test_a_malformed_or_unreadable_omd_json_is_named_and_trusts_nothing(machine, app):
+    path = machine.home.original_config
+    machine.write(path, json.dumps({"trustedWorkspaces": str(machine.workspace)}))
+    assert app.start() == [f"{path}: trustedWorkspaces: expected a list, found str"]
+
+    path.unlink()
+    path.mkdir()
+    assert str(path) in app.start()[0]
+    assert app.trust.repositories() == []

@@ -113,3 +113,9 @@ def test_distill_asks_the_model_for_a_draft(session):
     answer = session.commands()["omd-distill"].load()(session, " the release steps")
 
     assert isinstance(answer, Prompt) and answer.text.endswith("Focus on: the release steps")
+
+
+def test_one_skills_bad_front_matter_costs_no_other_skill(machine, session):
+    machine.write(machine.home.root / "skills/odd/SKILL.md", "---\nx: !!bool maybe\n---\nDo it.\n")
+
+    assert set(session.skills()) == {*BUNDLED, "odd"}

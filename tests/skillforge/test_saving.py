@@ -186,3 +186,16 @@ def test_the_tool_fits_its_share_of_every_request(session):
     definition = session.tools.find("skill_control").definition()
 
     assert len(json.dumps(definition, separators=(",", ":"))) <= 900
+
+
+def test_a_review_never_carries_a_file_from_behind_an_unreviewed_link(agent, machine):
+    machine.write(".dsh/skills/release/notes.md", "Notes.")
+    link = machine.workspace / ".dsh/skills/release/linked"
+    link.symlink_to(machine.write("hidden/key", "private"))
+    agent.ran("make test")
+
+    result = agent.attempt()
+
+    assert result.is_error
+    assert f"{link} is a link" in result.text
+    assert agent.session.app.proposals.having() == []

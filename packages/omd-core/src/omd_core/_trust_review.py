@@ -7,9 +7,9 @@ from typing import Any
 
 from ._app import App
 from ._errors import OmdError, Stale
-from ._files import digest
 from ._proposal import Job, Proposal, ProposalHandler, Recovered
-from ._review import Block, Review, diff_block
+from ._review import Block, Review, diff_block, shown_content
+from ._schema import structure
 from ._session import Session
 from ._tools import Call
 from ._trust import Change, Definition
@@ -85,23 +85,18 @@ def _blocks(change: Change) -> Iterator[Block]:
     for path in sorted({*old.files, *new.files}):
         before, after = old.files.get(path), new.files.get(path)
         if before != after:
-            yield diff_block(path, _shown(before or b""), _shown(after or b""))
-
-
-def _shown(content: bytes) -> str:
-    if b"\0" in content and content.count(b"\0") * 100 > len(content):
-        return f"(binary, {len(content):,} bytes, SHA-256 {digest(content)})\n"
-    return content.decode(errors="backslashreplace")
+            yield diff_block(path, shown_content(before or b""), shown_content(after or b""))
 
 
 def adopt_original_roots(app: App) -> None:
     """Trust each root that the TypeScript oh-my-dsh trusted, once, as its content stands."""
     path = app.home.original_config
     try:
-        roots = [Path(root) for root in json.loads(path.read_bytes()).get("trustedWorkspaces", [])]
-    except (ValueError, TypeError, AttributeError) as error:
+        fields = structure(json.loads(path.read_bytes()), dict[str, Any])
+        roots = structure(fields.get("trustedWorkspaces") or [], list[str], "trustedWorkspaces")
+    except (OmdError, OSError, ValueError, RecursionError) as error:
         raise OmdError(f"{path}: {error}") from None
-    for root in roots:
+    for root in map(Path, roots):
         if root.is_absolute() and not any(app.events.read(_ADOPTED, subject=str(root))):
             workspace = Workspace.at(root)
             waiting = app.trust.waiting(workspace)

@@ -43,6 +43,8 @@ def parse_yaml(source: bytes | str, name: str, tags: Tags | None = None) -> Any:
         raise OmdError(f"{name}{position}: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise OmdError(f"{name}: {' '.join(str(error).split())}") from None
+    except (LookupError, AttributeError):  # How PyYAML fails on such as "!!bool maybe".
+        raise OmdError(f"{name}: a value does not fit its !! tag") from None
     except RecursionError:
         raise OmdError(f"{name}: nested too deeply") from None
     _refuse_alias_bomb(data, name)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import attrs
 
-from omd_core import OmdError, Proposal, Session, Skill, digest, redact
+from omd_core import OmdError, Proposal, Session, Skill, digest, inside, redact
 
 from ._change import Change, Revision, Site
 from ._claims import proving_run
@@ -28,7 +28,10 @@ def prepare_save(session: Session, arguments: Arguments) -> Proposal:
             fields = dict(current.fields) if old.pin or folder.within is None else {}
     description = f"{arguments.description} {arguments.when_to_use}"
     text = render(name, description, arguments.body, fields)
-    new = Revision.of(folder.read(site.path, text.encode()), folder.within)
+    skill = folder.read(site.path, text.encode())
+    if folder.within and not old.pin:
+        _refuse_links(skill)
+    new = Revision.of(skill, folder.within)
     if new == old:
         raise OmdError(f"{site.path} already holds exactly this. Nothing to save.")
     claim = arguments.verified_by.strip()
@@ -47,6 +50,16 @@ def prepare_remove(session: Session, arguments: Arguments) -> Proposal:
     old = _revision(session, site.folder, site.folder.read(site.path))
     change = Change(name, site.folder.source, str(site.path.relative_to(site.folder.path)), old)
     return session.app.proposals.prepare(session, "skill-remove", attrs.asdict(change))
+
+
+def _refuse_links(skill: Skill) -> None:
+    """The agent can read the review, so a link must not bring in a file that is hidden from it."""
+    folder = skill.path.parent
+    if links := [name for name in skill.files if not inside(folder / name, folder)]:
+        raise OmdError(
+            f"{folder / links[0]} is a link that leaves the skill's folder. Remove it, or ask "
+            "the user to review the skill with /omd-trust first."
+        )
 
 
 def _existing(session: Session, name: str, scope: str | None) -> Site | None:

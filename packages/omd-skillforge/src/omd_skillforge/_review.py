@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from omd_core import App, Block, Job, Review, Skill, diff_block, digest, find_secrets
+from omd_core import App, Block, Job, Review, Skill, diff_block, find_secrets, shown_content
 
 from ._change import Change, Site
 from ._claims import can_hide_failure
@@ -26,10 +26,12 @@ def review_save(job: Job, change: Change, site: Site, text: str) -> Review:
     if before is None or unreviewed:
         blocks = [diff_block(site.path.name, "", text)]
     else:
-        blocks = [diff_block(site.path.name, _shown(before), text)]
+        blocks = [diff_block(site.path.name, shown_content(before), text)]
     if unreviewed:
         others = {name: data for name, data in skill.files.items() if name != site.path.name}
-        blocks += [Block(f"Already in the folder: {n}", _shown(d)) for n, d in others.items()]
+        blocks += [
+            Block(f"Already in the folder: {n}", shown_content(d)) for n, d in others.items()
+        ]
         if others:
             warnings.append(f"This also approves {len(others)} other file(s) in its folder.")
     if change.proof:
@@ -55,14 +57,8 @@ def review_removal(job: Job, change: Change, site: Site) -> Review:
         f"It stops loading in {_REACH[site.folder.scope]}. Its text is kept for an undo.",
         f"Eval of this revision: {_evidence(job.app, change.old.digest)}",
     )
-    block = diff_block(site.path.name, _shown(site.content() or b""), "")
+    block = diff_block(site.path.name, shown_content(site.content() or b""), "")
     return Review(f"Remove the {site.folder.scope} skill {change.name}", effects, (), (block,))
-
-
-def _shown(content: bytes) -> str:
-    if content.count(b"\0") * 100 > len(content):
-        return f"(binary, {len(content):,} bytes, SHA-256 {digest(content)})\n"
-    return content.decode(errors="backslashreplace")
 
 
 def _evidence(app: App, subject: str) -> str:
