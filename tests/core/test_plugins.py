@@ -138,3 +138,25 @@ def test_a_usage_error_exits_2_without_a_traceback(machine, words):
 
     assert run.code == 2
     assert "Traceback" not in run.err
+
+
+def test_a_switch_takes_any_spelling_of_a_plugin_and_a_wrong_one_is_named(machine):
+    machine.configure(plugins={"omd-edit": False, "SkillForge": False, "eidt": False})
+
+    rows = machine.run("plugins", "--json", "list").json
+    with machine.app() as app:
+        session = app.open_session(omd_core.TerminalHost(), machine.workspace)
+        findings = list(app.named("omd_checks", omd_core.Check)["settings"].load()(session))
+
+    assert [row["name"] for row in rows if row["status"] == "disabled"] == ["edit", "skillforge"]
+    assert [finding.text for finding in findings] == ["plugins.eidt switches no installed plugin"]
+
+
+def test_a_deleted_current_folder_is_named(machine):
+    script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@" log'
+    argv = ["sh", "-c", script, "sh", *machine.argv]
+
+    done = subprocess.run(argv, cwd=machine.folder, env=machine.env, capture_output=True, text=True)
+
+    assert done.returncode == 1
+    assert done.stderr == "omd: The current folder no longer exists. Change to another.\n"

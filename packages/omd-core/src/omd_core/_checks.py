@@ -47,6 +47,10 @@ def settings(session: Session) -> Iterator[Finding]:
                 f"Install its package or correct the name. Known: {', '.join(sorted(sections))}."
             )
             findings.append(Finding("note", f"{layer.source}: no plugin reads {name!r}", remedy))
+    for name in app.settings.get("plugins", dict[str, bool]):
+        if not any(plugin.is_named(name) for plugin in app.plugins):
+            text = f"plugins.{name} switches no installed plugin"
+            findings.append(Finding("note", text, "Correct the name; `omd plugins` lists them."))
     yield from findings or [Finding("ok", f"valid ({app.home.config})")]
 
 

@@ -29,6 +29,10 @@ class PluginInfo:
     problem: str = ""
     file: str = ""
 
+    def is_named(self, name: str) -> bool:
+        """People write a plugin's own name or its distribution's, in any case."""
+        return canonicalize_name(name) in map(canonicalize_name, (self.name, self.distribution))
+
 
 def installed_plugins() -> list[EntryPoint]:
     """The core first, then by name. Nothing is imported."""
@@ -47,7 +51,8 @@ def load_plugins(
         metadata = point.dist.metadata
         guards = bool(point.dist.entry_points.select(group="omd.guards"))
         info = PluginInfo(point.name, metadata["Name"], metadata["Version"], "loaded", guards)
-        if point.name != CORE and not enabled.get(point.name, True):
+        switches = [on for name, on in enabled.items() if info.is_named(name)]
+        if point.name != CORE and switches[-1:] == [False]:
             plugins.append(attrs.evolve(info, status="disabled"))
             continue
         try:

@@ -1,6 +1,6 @@
 """``omd plugins``."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 import attrs
 
@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
     actions = parser.add_subparsers(dest="action")
     listing = actions.add_parser("list", help="list the installed plugins")
-    listing.add_argument("--json", action="store_true", help="print JSON")
+    listing.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON")
     actions.add_parser("enable", help="load a plugin again").add_argument("name")
     actions.add_parser("disable", help="stop loading a plugin").add_argument("name")
     actions.add_parser("new", help="make a plugin package in a new folder").add_argument("name")
