@@ -241,3 +241,29 @@ def test_the_whole_flow_works_over_mcp(agent, machine):
     listed, result = asyncio.run(flow())
 
     assert "probe" in listed and result.content[0].text == "A"
+
+
+def test_a_projects_plugin_takes_the_place_of_the_users_with_the_same_name(agent):
+    agent.do(**agent.plugin("return 'user'") | {"scope": "user"})
+
+    agent.forge("return 'project'")
+
+    assert agent.probe().text == "project"
+    agent.do(action="prepare_unload", name="probe", scope="project")
+    assert agent.probe().text == "user"
+
+
+def test_of_two_proposals_for_one_tool_name_only_the_first_applies(agent):
+    first, second = (agent.propose(**agent.plugin() | {"name": name}) for name in ("one", "two"))
+
+    assert [agent.apply(first).status, agent.apply(second).status] == ["committed", "stale"]
+
+
+def test_a_kept_revision_loads_after_its_folder_was_deleted(agent, machine):
+    digest = agent.forge().result["digest"]
+    shutil.rmtree(machine.workspace / ".dsh")
+    later = agent.later()
+
+    later.do(action="prepare_load", digest=digest)
+
+    assert later.probe().text == "X"

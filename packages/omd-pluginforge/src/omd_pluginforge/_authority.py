@@ -58,6 +58,11 @@ def revisions(app: App, place: str, name: str) -> dict[str, dict[str, Any]]:
     return {row["digest"]: dict(row) | {"tools": json.loads(row["tools"])} for row in rows}
 
 
+def names_in(app: App, place: str) -> list[str]:
+    sql = "SELECT DISTINCT name FROM forged_revisions WHERE place = ?"
+    return [row[0] for row in _ledger(app).query(sql, (place,))]
+
+
 def add_revision(
     app: App, place: str, name: str, digest: str, tools: object, proposal: str = "", gap: str = ""
 ) -> None:

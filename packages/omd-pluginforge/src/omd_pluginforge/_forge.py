@@ -10,7 +10,8 @@ from ._authority import KIND, add_revision, audience_of, give, take_back
 from ._effects import can_confine
 from ._forged import MANIFEST, Forged
 from ._mounts import Mounts
-from ._shelf import Slot
+from ._shelf import Slot, tools_beside
+from ._static import inspect_source
 
 
 def stamp(slot: Slot) -> list[str]:
@@ -74,7 +75,7 @@ class ForgeHandler(ProposalHandler):
         return slot.key(plugin.digest)
 
     def check(self, job: Job) -> None:
-        slot, _ = _unpack(job)
+        slot, plugin = _unpack(job)
         if can_confine(job.app) != job.payload["confined"]:
             raise Stale("Whether it would be confined has changed since the review.")
         try:
@@ -83,6 +84,8 @@ class ForgeHandler(ProposalHandler):
             raise Stale(str(error)) from None
         if not unchanged:
             raise Stale(f"{slot.folder} has changed since the review. Propose it again.")
+        if clash := inspect_source(plugin.source).tools.keys() & tools_beside(slot):
+            raise Stale(f"Another plugin has taken the tool name {min(clash)} since the review.")
 
     def commit(self, job: Job) -> dict[str, Any]:
         slot, plugin = _unpack(job)

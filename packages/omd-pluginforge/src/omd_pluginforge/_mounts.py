@@ -71,11 +71,12 @@ class Mounts:
         session = self._session
         with self._lock:
             keys = keys_of(session)
-            wanted = {
-                key: (slot, plugin)
-                for slot, plugin in approved_plugins(session.app, session.workspace)
-                if (key := slot.key(plugin.digest)) in keys
-            }
+            by_name: dict[str, tuple[Slot, Forged]] = {}
+            # Of two with one name the project's comes first, and takes the place of the user's.
+            for slot, plugin in approved_plugins(session.app, session.workspace):
+                if slot.key(plugin.digest) in keys:
+                    by_name.setdefault(slot.name, (slot, plugin))
+            wanted = {slot.key(plugin.digest): (slot, plugin) for slot, plugin in by_name.values()}
             self._keep_only(wanted)
             for key, (slot, plugin) in wanted.items():
                 if key not in self.by_key and (revision := slot.history.get(plugin.digest)):

@@ -1,6 +1,7 @@
 """From the model's arguments to a proposal. Nothing of the plugin runs here."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ._effects import can_confine, check_effects
 from ._forge import stamp, stored_revision
 from ._forged import Example, Forged, Scope
 from ._gaps import gap_for
-from ._shelf import NAME, Slot, approved_plugins, scopes, slots
+from ._shelf import NAME, Slot, kept_slots, scopes, slots, tools_beside
 from ._static import inspect_source
 
 MAX_SUMMARY = 500
@@ -30,14 +31,18 @@ _HARNESS_TOOLS = {
 
 def find_slot(session: Session, name: str, scope: Scope | None, digest: str = "") -> Slot:
     """The stored plugin with this name, ref or digest."""
+
+    def matching(candidates: Iterable[Slot]) -> list[Slot]:
+        return [
+            slot
+            for slot in candidates
+            if scope in (None, slot.scope)
+            and name in ("", slot.name, slot.ref, slot.ref.removeprefix("plugin:"))
+            and (name or any(known.startswith(digest) for known in slot.history))
+        ]
+
     every = list(slots(session.app, session.workspace))
-    found = [
-        slot
-        for slot in every
-        if scope in (None, slot.scope)
-        and name in ("", slot.name, slot.ref, slot.ref.removeprefix("plugin:"))
-        and (name or any(known.startswith(digest) for known in slot.history))
-    ]
+    found = matching(every) or matching(kept_slots(session.app, session.workspace))
     if not (name or digest):
         raise OmdError("Give the plugin's name.")
     if not found:
@@ -135,16 +140,11 @@ def _example(number: int, example: Example, tools: list[str]) -> Example:
 
 
 def _taken_names(session: Session, slot: Slot) -> set[str]:
-    def names(of: Slot, digests: list[str]) -> set[str]:
-        history = of.history
-        return {tool["name"] for d in digests if d in history for tool in history[d]["tools"]}
-
     taken = {tool.name for tool in session.tools.all()}
     with suppress(HostLacks):
         taken |= {tool["name"] for tool in session.host.request(session, "describe")["tools"]}
-    taken -= names(slot, list(slot.history))
-    for other, plugin in approved_plugins(session.app, session.workspace):
-        # The same plugin may be kept in both scopes; then the project's loads first.
-        own = names(other, [plugin.digest])
-        taken = taken - own if other.name == slot.name else taken | own
-    return taken | _HARNESS_TOOLS
+    # The same plugin may be kept in both scopes; then the project's loads first.
+    for scope in scopes(session.app, session.workspace):
+        history = attrs.evolve(slot, scope=scope).history
+        taken -= {tool["name"] for revision in history.values() for tool in revision["tools"]}
+    return taken | tools_beside(slot) | _HARNESS_TOOLS

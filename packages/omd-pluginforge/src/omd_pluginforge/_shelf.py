@@ -11,7 +11,7 @@ import attrs
 
 from omd_core import App, Definition, OmdError, Workspace, digest, inside, write_atomically
 
-from ._authority import revisions
+from ._authority import names_in, revisions
 from ._effects import can_confine
 from ._forged import MANIFEST, Forged, Scope, parse_manifest, plain_source
 
@@ -146,6 +146,23 @@ def approved_plugins(app: App, workspace: Workspace) -> Iterator[tuple[Slot, For
             yield slot, slot.approved()
         except OmdError:
             continue  # `omd forged` and `omd doctor` say why.
+
+
+def tools_beside(slot: Slot) -> set[str]:
+    """The tool names of the approved plugins that have other names."""
+    return {
+        tool["name"]
+        for other, plugin in approved_plugins(slot.app, slot.workspace)
+        if other.name != slot.name
+        for tool in other.history.get(plugin.digest, {}).get("tools", ())
+    }
+
+
+def kept_slots(app: App, workspace: Workspace) -> Iterator[Slot]:
+    """Those with revisions in the ledger, whose folder may have been deleted."""
+    for scope in scopes(app, workspace):
+        place = Slot(app, scope, "", workspace).place
+        yield from (Slot(app, scope, name, workspace) for name in names_in(app, place))
 
 
 def definitions(app: App, workspace: Workspace) -> Iterator[Definition]:
