@@ -60,6 +60,23 @@ def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize(
+    "key",
+    [SECRET, f"ntn_{SECRET}", "tv-dev-a8Kd2-x9Qm_41Lp", "3f2b8c1e-9a4d-4e7f-b6a1-0c5d2e8f7a93"],
+)
+def test_a_key_is_masked_without_an_option_and_names_are_not(key):
+    names = ["mcp-server-neo4j-k8s", "python3.11-venv", "@acme/s3-ec2-mcp@1.2.3", "--port=8080"]
+    names += [f"TEAM_ID={key}", "--team-id", key]
+
+    assert redact_argv([key, f"--as={key}", *names]) == ["[redacted]", "--as=[redacted]", *names]
+
+
+def test_a_secret_in_a_script_does_not_hide_the_rest_of_it():
+    shown = redact_argv(["sh", "-c", f"API_TOKEN={SECRET} ./server; ./other"])
+
+    assert shown[2] == "API_TOKEN=[redacted] ./server; ./other"
+
+
 def test_values_are_masked_by_their_option_their_key_or_by_being_known():
     assert redact_argv(["x", "--token", "abc", "--password=a b", "-v"]) == (
         ["x", "--token", "[redacted]", "--password=[redacted]", "-v"]

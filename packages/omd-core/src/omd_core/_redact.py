@@ -59,6 +59,14 @@ def _is_secret_name(name: str) -> bool:
     return re.search(rf"(?i){_NAME}\Z", name) is not None
 
 
+def _is_key_like(label: str, word: str) -> bool:
+    """No name of a package or mode switches this often between digits, capitals and the rest."""
+    is_id = re.search(r"(?i:[_-]ids?)\Z|Id\Z", label)
+    if is_id or not re.fullmatch(r"(?=\D*\d)\w[\w+-]{15,}=*", word, re.ASCII):
+        return False
+    return len(re.findall(r"(?=[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z])", word)) > 4
+
+
 @cache
 def _inherited_secrets() -> tuple[str, ...]:
     return tuple(
@@ -83,14 +91,18 @@ def redact(text: str, also: Iterable[str] = ()) -> str:
 
 
 def redact_argv(argv: Sequence[str], also: Iterable[str] = ()) -> list[str]:
-    """Like ``redact`` on each word, and the value of an option such as ``--token`` is masked."""
+    """Like ``redact`` on each word, plus key-like words and the value after ``--token``."""
     known, shown = tuple(also), []
     for previous, word in zip(["", *argv], argv, strict=False):
         name, equals, value = word.partition("=")
         follows_option = previous.startswith("-") and "=" not in previous
-        if follows_option and _is_secret_name(previous) and not word.startswith(("-", "${")):
+        if re.fullmatch(r"-[a-z]*c|--eval", previous) and re.search(r"[\s;&|]", word):
+            shown.append(redact(word, known))  # A script goes on after its first assignment.
+        elif _is_key_like(previous, word) or (
+            follows_option and _is_secret_name(previous) and not word.startswith(("-", "${"))
+        ):
             shown.append(MASK)
-        elif equals and _is_secret_name(name) and not value.startswith("${"):
+        elif _is_key_like(name, value) or (equals and _is_secret_name(name) and value[:2] != "${"):
             shown.append(f"{redact(name, known)}={MASK}")
         else:
             shown.append(redact(word, known))
