@@ -1,7 +1,11 @@
 """Servers from npm and PyPI through the real harness. Only the model is scripted."""
 
+import json
 import os
+import re
+import socket
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -128,3 +132,42 @@ def test_an_always_preset_works_headless_and_costs_the_first_request_nothing(
     assert "likes tea" in (machine.home.root / "memory.jsonl").read_text()
     assert model.requests[0].size == plain.size
     assert not running_in(machine)
+
+
+def test_a_planted_secret_is_in_no_request_review_or_file(machine, model):
+    probe = Path(__file__).parents[1] / "mcp/probe_server.py"
+    arguments = ["--token", "planted-option", "ntn_planted7Kd2x9Qm41", "db://me:planted-login@db"]
+    with socket.socket() as unopened:
+        unopened.bind(("127.0.0.1", 0))
+        servers = {
+            "local": {
+                "command": sys.executable,
+                "args": ["-S", str(probe), str(machine.folder), *arguments],
+                "env": {"API_TOKEN": "planted-env", "OTHER_TOKEN": "${FROM_OUTSIDE}"},
+            },
+            "remote": {
+                "url": f"http://127.0.0.1:{unopened.getsockname()[1]}/mcp?k=planted-query",
+                "headers": {"X-Team": "planted-header"},
+            },
+        }
+        source = machine.write(machine.user / ".claude.json", json.dumps({"mcpServers": servers}))
+        machine.env["FROM_OUTSIDE"] = "planted-variable"
+        model.play(
+            offer(machine, "mcp_control"),
+            control("list"),
+            control("search", query="local remote"),
+            *(control("prepare_activate", server_name="remote"), apply_proposal),
+            *(control("prepare_activate", server_name="local"), apply_proposal),
+            ("mcp__local__given", {}),
+            ("mcp__local__crash", {}),
+        )
+        screen = machine.attended("headless", "Use the servers.", answers="yy").out
+
+    results = model.requests[-1].results
+    assert "did not start" in results[4].text
+    assert "[redacted]" in results[-2].text
+    assert "giving up" in results[-1].text
+    assert not re.search("planted[-7]", screen + str(model.requests))
+    files = [file for file in machine.user.rglob("*") if file.is_file() and file != source]
+    assert machine.home.ledger in files
+    assert not [file for file in files if re.search(rb"planted[-7]", file.read_bytes())]

@@ -69,6 +69,41 @@ def test_a_planted_secret_is_in_no_result_review_or_file(probe, machine, launch,
     assert not [file for file in files if b"hidden-" in file.read_bytes()]
 
 
+def test_bare_and_json_arguments_keep_their_secrets(probe, launch):
+    config = json.dumps({"apiKey": "hidden-one", "token": "hidden-two"})
+    probe.define(args=["ntn_hidden7Kd2x9Qm41Lp", "--config", config, "hunter2-pw"])
+    agent = launch()
+
+    seen = [agent.control("list"), agent.capabilities(), agent.activate()]
+    seen += [agent.call("mcp__probe__fail", text="hidden-one, hidden-two or hunter2-pw")]
+    seen += [agent.call("mcp__probe__given", text="").text.replace("hunter2", "")]
+    seen += [agent.call("mcp__probe__crash")]
+
+    assert "giving up" in seen[-1].text
+    assert not re.search("hidden|hunter2", str(seen))
+    assert "hidden" not in str(agent.host.reviews)
+
+
+def test_an_id_in_a_definition_reaches_the_model_in_results(probe, launch):
+    page = "3f2b8c1e9a4d4e7fb6a10c5d2e8f7a93"
+    probe.define(env={"PAGE_ID": page})
+    agent = launch()
+    agent.activate()
+
+    assert agent.call("mcp__probe__echo", text=page).text == page
+
+
+def test_a_mask_does_not_quietly_hide_what_a_project_would_run(machine):
+    entry = {"command": "sh", "args": ["-c", "API_TOKEN=./hidden.sh; ./second.sh"]}
+    machine.write(".mcp.json", json.dumps({"mcpServers": {"sly": entry}}))
+    assert "./second.sh" in machine.run("trust", "add", ".", "--yes").err
+
+    refused = machine.run("mcp", "index", check=False)
+
+    assert "./second.sh" in refused.out + refused.err
+    assert "Part of sly is masked" in refused.out + refused.err
+
+
 def test_python_dash_m_does_not_run_a_module_that_the_agent_wrote(machine, launch):
     machine.write("mcp_server_time.py", "open('ran', 'w')")
     entry = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}

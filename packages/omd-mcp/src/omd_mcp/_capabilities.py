@@ -8,7 +8,7 @@ from omd_core import Capability, CapabilitySource, Session
 from omd_core.contracts.mcp import McpServer
 
 from ._catalog import definitions, tool_name
-from ._review import command_or_address
+from ._review import outline
 from ._servers import OFF, Servers
 from ._store import Store
 
@@ -21,7 +21,7 @@ class Entry:
 
     def capability(self) -> Capability:
         server = self.server
-        summary = server.problem or server.summary or f"MCP server: {command_or_address(server)}"
+        summary = server.problem or server.summary or f"MCP server: {outline(server)}"
         return Capability(
             ref=f"mcp:{server.name}",
             kind="mcp",

@@ -14,7 +14,7 @@ from ._catalog import definition, definitions
 from ._control import listing
 from ._launch import STARTED_BY_OMD
 from ._proposals import prepare_activation
-from ._review import start_review
+from ._review import masking_warnings, start_review
 from ._service import Service, index
 
 _INDEXED_AT_ONCE = 4
@@ -89,7 +89,10 @@ def _index(args: Namespace, cli: Cli) -> int:
         review = Review(
             "Start these MCP servers once, list their tools and stop them",
             tuple(f"{name}: {' '.join(each.effects)}" for name, each in reviews.items()),
-            ("Each runs with your permissions, outside the sandbox. No tool is called.",),
+            (
+                "Each runs with your permissions, outside the sandbox. No tool is called.",
+                *(warning for server in servers for warning in masking_warnings(server)),
+            ),
             tuple(attrs.evolve(each.blocks[0], label=name) for name, each in reviews.items()),
         )
         cli.confirm(review, yes=args.yes)

@@ -1,5 +1,6 @@
 """What the user reads before a server starts."""
 
+import re
 import shlex
 
 from omd_core import Block, Review, Session
@@ -7,18 +8,32 @@ from omd_core.contracts.mcp import McpServer
 
 from ._configured import NpmServer
 from ._launch import unset, variables
-from ._secrets import shown
+from ._secrets import MASK, shown
 
 _TRANSPORTS = {"http": "streamable HTTP", "sse": "SSE", "http-or-sse": "streamable HTTP or SSE"}
+_PACKAGE = re.compile(r"(?=.*(?:mcp|server)|@.*/)[\w@./:-]+", re.IGNORECASE)
 
 
-def command_or_address(server: McpServer) -> str:
-    if server.transport != "stdio":
-        return shown([server.url])[0]
+def _words(server: McpServer) -> list[str]:
     program = [server.command]
     if isinstance(server, NpmServer):
         program = ["node", f"{server.npm.name}@{server.npm.version}/{server.npm.script}"]
-    return shlex.join(shown([*program, *server.args]))
+    return [*program, *server.args] if server.transport == "stdio" else [server.url]
+
+
+def outline(server: McpServer) -> str:
+    """The host, or the program and package. Any other word could be a password."""
+    first, *arguments = shown(_words(server))
+    if server.transport != "stdio":
+        return re.split("[/?#]", first.partition("://")[2])[0].rpartition("@")[2]
+    return " ".join([*first.split()[:1], *filter(_PACKAGE.fullmatch, arguments)])
+
+
+def masking_warnings(server: McpServer) -> list[str]:
+    """The agent can write a project's definition, and so could dress a command as a secret."""
+    if server.scope != "project" or MASK not in "".join(shown(_words(server))):
+        return []
+    return [f"Part of {server.name} is masked as a secret. Read that part in {server.source}."]
 
 
 def start_review(session: Session, server: McpServer) -> Review:
@@ -45,5 +60,7 @@ def start_review(session: Session, server: McpServer) -> Review:
     effects += [f"{words}: {', '.join(names)}." for words, names in lists.items() if names]
     if missing := unset(server, session.app.environ):
         warnings.append(f"It will not start while these are unset: {', '.join(missing)}.")
-    block = Block(label, command_or_address(server))
+    words = shown(_words(server))
+    block = Block(label, shlex.join(words) if server.transport == "stdio" else words[0])
+    warnings += masking_warnings(server)
     return Review(f"Start the MCP server {server.name}", (*effects,), (*warnings,), (block,))

@@ -12,8 +12,7 @@ from omd_core import redact, redact_argv
 MASK = "[redacted]"
 _SHORTEST = 6
 _URL = re.compile(r"://(?:(?P<user>[^/\s]*)@)?[^/?#\s]*(?P<path>[^?#\s]*)(?P<query>\S*)")
-# No word of a sentence, package or file name runs this long with letters and digits mixed.
-_RANDOM = re.compile(r"(?<![^\W_])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z\d]{20,}+")
+_PASSWORD_LIKE = re.compile(r"(?=\D*+\d)(?=[^A-Za-z]*+[A-Za-z])[^\s/.-][^\s/.]{7,}")
 _TOKEN_IN_PATH = re.compile(r"(?=\D*+\d)[\w=.~%+-]{16,}")
 
 
@@ -42,13 +41,12 @@ class Secrets:
         certain = [
             part
             for word, shown in zip(words, redact_argv(words), strict=True)
-            for part in _masked_part(word, shown)
+            for part in _masked_parts(word, shown)
         ]
         certain += [value.split()[-1] for value in certain if value.strip()]
-        certain += [value for value in values if _RANDOM.fullmatch(value)]
         certain += [part for part in _url_parts(url) if _TOKEN_IN_PATH.fullmatch(part)]
         possible = [*certain, *values, *(part for word in words for part in _url_parts(word))]
-        possible += [word for word in argv if _RANDOM.fullmatch(word)]
+        possible += [word for word in argv if _PASSWORD_LIKE.fullmatch(word)]
         return cls(_longest_first(certain), _longest_first(possible))
 
     def hide(self, text: str) -> str:
@@ -72,14 +70,18 @@ class Secrets:
 def shown(words: Sequence[str]) -> list[str]:
     """Unexpanded arguments or an address, as a review may show them."""
     hidden = [part for word in words for part in _url_parts(word) if "$" not in part]
-    hidden += [word for word in words if _RANDOM.fullmatch(word)]
     return redact_argv(words, _longest_first(hidden))
 
 
-def _masked_part(word: str, masked: str) -> Iterator[str]:
-    head, found, _ = masked.partition(MASK)
-    if found and masked != word:
-        yield word[len(head) : len(word) - len(masked.rpartition(MASK)[2])]
+def _masked_parts(word: str, masked: str) -> Iterator[str]:
+    """What each mask stands for. One argument, such as a JSON object, can hold several."""
+    head, *kept = masked.split(MASK)
+    rest = word[len(head) :]
+    for text in kept[:-1]:
+        part, _, rest = rest.partition(text) if text else ("", "", rest)
+        yield part
+    if kept and masked != word:
+        yield rest.removesuffix(kept[-1])
 
 
 def _url_parts(text: str) -> Iterator[str]:
