@@ -22,7 +22,10 @@ def model() -> Iterator[ScriptedModel]:
 @pytest.fixture
 def machine(tmp_path: Path, model: ScriptedModel) -> Machine:
     """An isolated home and project, with the ``omd`` command and the real harness."""
-    return Machine(tmp_path, model)
+    isolated = Machine(tmp_path, model)
+    # Compiling the harness again for every test's fresh home would slow each boot.
+    isolated.env["NODE_COMPILE_CACHE"] = str(tmp_path.parent / "node-compile-cache")
+    return isolated
 
 
 @pytest.fixture
