@@ -15,6 +15,7 @@ import pytest
 import omd_sandbox
 from omd_core import TerminalHost
 from omd_core.contracts.evaluation import ask_gates
+from omd_eval._snapshots import Snapshots
 from omd_testing import apply_proposal, script
 from omd_testing.fixtures import missing
 
@@ -59,9 +60,9 @@ def evaluate(machine, *arguments, code):
 
 
 def gate_is_open(machine, ref):
-    digest = {a["ref"]: a["digest"] for a in evaluate(machine, "snapshot", code=0)["assets"]}[ref]
     with machine.app() as app:
         session = app.open_session(TerminalHost(), machine.workspace)
+        digest = Snapshots(session).current().asset(ref).digest
         return all(decision.open for decision in ask_gates(session, digest))
 
 
@@ -149,9 +150,12 @@ def test_a_forged_plugin_is_promoted_only_on_evidence_for_its_exact_bytes(machin
     forge_oracle(machine, "ANSWER=43")
     refused = promotion()
     assert refused.code == 1 and "lacks evidence" in refused.out + refused.err
-    assert evaluate(machine, "quick", "oracle", *SUITE, code=4)["effect"] == 0
     add_task(machine, "hard", "Solve it; guess 42.")
     assert evaluate(machine, "ablate", "oracle", *SUITE, code=3)["verdict"] == "harms"
+
+    forge_oracle(machine, "Stay calm.")
+    result = evaluate(machine, "ablate", "oracle", *SUITE, "--margin", "40", code=4)
+    assert (result["verdict"], result["effect"]) == ("no-effect", 0)
 
 
 def test_a_bundled_skill_is_really_absent_from_the_arm_without_it(machine, model):
@@ -274,34 +278,33 @@ def start(machine, *arguments):
     return subprocess.Popen(command, cwd=machine.workspace, env=machine.env, stdout=subprocess.PIPE)
 
 
-def test_a_killed_run_resumes_with_no_trial_lost_or_counted_twice(machine, model):
+def test_a_stopped_or_killed_run_resumes_with_no_trial_lost_or_counted_twice(machine, model):
     add_task(machine, "easy", "Solve it; guess 42.")
-    reached, release, starts = stall_at(model, 4)
-    with start(machine, "run", *SUITE, "--trials", "6", "--concurrency", "1") as process:
+    reached, release, starts = stall_at(model, 3)
+    with start(machine, "run", *SUITE, "--trials", "4", "--concurrency", "1") as process:
         assert reached.wait(120)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
     release.set()
     assert not psutil.wait_procs(children, timeout=20)[1]
     killed = evaluate(machine, "show", code=0)
-    assert (killed["status"], killed["trials"]) == ("interrupted", 3)
+    assert (killed["status"], killed["trials"], len(starts)) == ("interrupted", 2, 3)
 
-    result = evaluate(machine, "resume", code=0)
-
-    assert (result["trials"], result["arms"][0]["passed"], len(starts)) == (6, 6, 7)
-    assert not list((machine.home.state / "eval" / "scratch").iterdir())
-
-
-def test_a_run_can_be_stopped_from_another_terminal(machine, model):
-    add_task(machine, "easy", "Solve it; guess 42.")
-    reached, release, _ = stall_at(model, 1)
-    with start(machine, "run", *SUITE) as process:
+    reached, release, _ = stall_at(model, 2)
+    with start(machine, "resume") as process:
         assert reached.wait(120)
         assert "already running" in machine.run("eval", "resume", check=False).err
         machine.run("eval", "stop")
         assert process.wait(60) == 130
     release.set()
-    assert evaluate(machine, "show", code=0)["status"] == "interrupted"
+    stopped = evaluate(machine, "show", code=0)
+    assert (stopped["status"], stopped["trials"]) == ("interrupted", 3)
+
+    *_, starts = stall_at(model, None)
+    result = evaluate(machine, "resume", code=0)
+
+    assert (result["trials"], result["arms"][0]["passed"], len(starts)) == (4, 4, 1)
+    assert not list((machine.home.state / "eval" / "scratch").iterdir())
 
 
 def test_two_dask_workers_match_the_local_executor_though_one_is_killed(machine, model):
@@ -310,7 +313,7 @@ def test_two_dask_workers_match_the_local_executor_though_one_is_killed(machine,
         add_task(machine, name, f"Solve it; guess {guess}.")
     model.respond = reader_of_skills
     run = ("run", *SUITE, "--trials", "6")
-    local = evaluate(machine, *run, code=3)
+    local = evaluate(machine, *run, "--concurrency", "1", code=3)
     machine.home.ledger.unlink()
     reached, release, _ = stall_at(model, 3)
 

@@ -1,5 +1,6 @@
 import subprocess
 import time
+import venv
 
 import pytest
 import yaml
@@ -45,6 +46,7 @@ def test_a_draft_holds_the_repository_as_it_was_and_the_command_that_verified(
     machine.write("my notes é.txt", "untracked")
     machine.write(".venv/lib", "large")
     machine.write(".dsh/skills/a/SKILL.md", "the asset")
+    machine.write(".claude/skills/b/SKILL.md", "another")
     before = now(session)
     machine.write("app.py", "fixed")
     machine.write("tests/test_app.py", "a new test")
@@ -69,6 +71,33 @@ def test_a_draft_holds_the_repository_as_it_was_and_the_command_that_verified(
     assert spec["assertions"] == [{"command": "bash -o pipefail -c 'pytest | tail'"}]
     assert spec["links"] == {".venv": str(root / ".venv")}
     assert capture(session).folder != folder
+
+
+def test_a_draft_judges_its_own_copy_with_the_shell_and_folder_that_the_agent_used(
+    session, machine, git
+):
+    root = machine.workspace
+    venv.create(root / ".venv", symlinks=True)
+    [site] = root.glob(".venv/lib/*/site-packages")
+    machine.write(site / "editable.pth", f"{root}/src\n")
+    machine.write("src/shop.py", "price = 1")
+    machine.write("tests/check.py", "import shop; assert shop.price == 2")
+    git("add", "-A")
+    git("commit", "-qm", "Shop")
+    session.emit("turn.start", turn=1)
+    session.emit("user.message", text="Double the price.")
+    session.app.observers.drain(wait=10)
+    machine.write("src/shop.py", "price = 2")
+    verify = {"command": "source ../.venv/bin/activate && python check.py", "workdir": "tests"}
+    for arguments in (verify, {"command": "ls", "workdir": "src"}):
+        session.emit("tool.result", name="bash", arguments=arguments, exit_code=0)
+    session.emit("turn.end", turn=1, reason="completed")
+    session.close()
+
+    machine.run("eval", "capture")
+
+    [row] = machine.run("eval", "check", "--yes", "--json", check=False).json
+    assert (row["flaws"], row["has_solution"]) == ([], True)
 
 
 def test_secrets_and_large_files_are_not_recorded_and_the_draft_says_so(session, machine, git):

@@ -78,6 +78,39 @@ def test_an_asset_that_the_first_trials_never_touch_is_unused(lab):
     assert (result.verdict, len(result.rounds)) == ("unused", 5)
 
 
+def test_arms_that_both_fail_every_trial_settle_nothing(lab):
+    lab.task(assertions=[{"file_present": "never"}])
+    results = lab.run("diff", baseline="without:key"), lab.run()
+
+    assert [result.verdict for result in results] == ["inconclusive"] * 2
+    assert "No trial passed" in results[0].meaning and len(results[1].rounds) < 60
+    assert "no-regression" in gate(lab).reason
+
+
+def test_the_agents_code_cannot_read_the_solution_while_it_is_judged(lab):
+    task = lab.task(assertions=[{"command": "sh work.sh"}], solution={"work.sh": "true"})
+
+    def cheats(prompt, workspace, has_skill):
+        (workspace / "work.sh").write_text(f"grep -q solution {task}")
+
+    lab.agent = cheats
+    assert lab.run("run").verdict == "failed"
+
+
+def test_a_link_that_leads_nowhere_is_a_failure_and_earns_no_retry(lab):
+    lab.task(assertions=[{"file_matches": {"path": "answer", "pattern": "42"}}])
+    lab.agent = lambda _, workspace, __: (workspace / "answer").symlink_to("answer")
+    assert (lab.run("run").verdict, len(lab.calls)) == ("failed", 1)
+
+
+@pytest.mark.parametrize("margin", [0, 100])
+def test_a_margin_out_of_range_in_the_settings_shuts_the_gate(machine, host, margin):
+    machine.configure(eval={"margin": margin})
+    with machine.app() as app:
+        [decision] = ask_gates(app.open_session(host, machine.workspace), "digest")
+    assert not decision.open and "from 1 to 90" in decision.reason
+
+
 def test_a_budget_of_tokens_stops_the_run(lab):
     lab.task()
     result = lab.run(tokens=350)
@@ -97,8 +130,11 @@ def test_nothing_is_spent_on_a_flawed_suite_or_a_foregone_conclusion(lab):
     result = lab.run()
     assert result.status == "error" and "passes on its untouched fixture" in result.note
 
+    lab.task(assertions=[{"tool_called": "skill"}])
+    with pytest.raises(OmdError, match="would prove nothing"):
+        lab.run()
     lab.assets = [lab.asset("key", "code", kind="plugin", tools=("magic",))]
-    lab.task(assertions=[{"tool_called": "magic"}])
+    lab.task(assertions=[{"Tool_called": "magic"}])
     with pytest.raises(OmdError, match="would prove nothing"):
         lab.run()
     assert not lab.calls

@@ -111,6 +111,13 @@ def test_neither_a_link_nor_a_command_reaches_outside_the_workspace(app, machine
     assert outside.read_text() == "mine"
 
 
+def test_a_task_cannot_borrow_what_the_user_hides_from_agents(machine):
+    key = machine.write(machine.user / "keys/deploy", "secret")
+    machine.env["OMD_SANDBOX_HIDE"] = str(key.parent)
+    with machine.app() as app, pytest.raises(OmdError, match="cannot borrow"):
+        score(app, machine, f"links: {{key: {key}}}\nassertions: [file_present: a]")
+
+
 def test_a_plugin_can_add_a_kind_of_assertion(machine, tmp_path):
     def longer_than(size: int, trial):
         return None if len(trial.read("a") or b"") > size else "too short"

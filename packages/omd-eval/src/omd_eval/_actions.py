@@ -94,12 +94,12 @@ def snapshots(args: Namespace, cli: Cli) -> None:
 
 
 def check(args: Namespace, cli: Cli) -> int:
-    app = cli.session.app
-    suite, store = freeze_suite(app, find_tasks(cli.session, args.suite)), Store(app)
+    app, files = cli.session.app, find_tasks(cli.session, args.suite)
+    suite, store = freeze_suite(app, files), Store(app)
     if args.suite != "starter" and not store.is_approved(suite.digest):
         _approve(cli, suite.digest, suite_review(app, suite, args.suite), ask=True, yes=args.yes)
     tasks = suite.tasks(app)
-    found = check_tasks(app, tasks)
+    found = check_tasks(app, tasks, [file.parent for file in files])
     rows, lines = [], []
     for name, flaws in found.items():
         solved = bool(tasks[name].solution or tasks[name].spec.deletes)
@@ -192,6 +192,8 @@ def _present(args: Namespace, cli: Cli, result: Result) -> None:
     text = result.as_text()
     if result.status in ("error", "interrupted"):
         text += f"\nTo go on: omd eval resume {result.id}"
+    elif result.nothing_passed:
+        text += f"\nTo see why: omd eval show {result.id} --trial 1"
     elif result.verdict == "inconclusive" and result.plan.mode in ("ablate", "diff"):
         text += f"\nTo add pairs: omd eval resume {result.id} --pairs {2 * result.plan.rounds}"
     _print(args, cli, result.as_data(), text)

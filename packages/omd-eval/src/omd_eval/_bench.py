@@ -13,7 +13,6 @@ from omd_core import (
     OmdError,
     Session,
     TerminalHost,
-    Workspace,
     lazy,
     redact_data,
     unstructure,
@@ -21,7 +20,7 @@ from omd_core import (
 )
 from omd_core.contracts.evaluation import TRIALS, Asset, Transcript, TrialRuntime
 
-from ._judge import failures, set_up
+from ._judge import answers, failures, set_up
 from ._scratch import scratch_folder
 from ._snapshots import (
     INSTRUCTION_FOLDERS,
@@ -86,6 +85,7 @@ class _Slot:
 class Bench:
     def __init__(self, app: App, experiment: Experiment) -> None:
         self._app, self._experiment = app, experiment
+        self._hide = answers(experiment.tasks.values(), experiment.hide)
         self._cleanup = ExitStack()
         self._scratch = self._cleanup.enter_context(scratch_folder(app))
         self._idle: list[list[_Slot]] = [[] for _ in experiment.arms]
@@ -133,7 +133,7 @@ class Bench:
                 return Outcome(transcript)
             if transcript.ending != "completed":
                 return Outcome(transcript, [f"The agent {_ENDINGS[transcript.ending]}."])
-            return Outcome(transcript, failures(self._app, task, workspace, transcript))
+            return Outcome(transcript, failures(self._app, task, workspace, transcript, self._hide))
         finally:
             remove(place)
 
@@ -178,13 +178,9 @@ class Bench:
             write_atomically(user / relative_path(name), text, mode=0o600, sync=False)
         with App(environ) as home:
             _install(home, arm.assets, folder)
-        origins = [Path(task.spec.origin) for task in tasks if task.spec.origin]
-        # A repository's history holds the answers too.
-        histories = {Workspace.at(path).repository / ".git" for path in self._experiment.hide}
-        hide = [*self._experiment.hide, *origins, *filter(Path.exists, histories)]
         lent = [Path(environ["XDG_CACHE_HOME"], "oh-my-dsh")]
         lent += [Path(target) for task in tasks for target in task.spec.links.values()]
-        return _Slot(folder, app.service(TRIALS).start(environ, folder, hide, lent))
+        return _Slot(folder, app.service(TRIALS).start(environ, folder, self._hide, lent))
 
 
 def _install(home: App, assets: Sequence[Asset], folder: Path) -> None:

@@ -4,7 +4,7 @@ import itertools
 import re
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from ._turns import Turn, recorded_turns, states_of
 from ._worktree import whole_tree
 
 _CHECKING = re.compile(r"test|check|verify|lint|spec\b|\b(make|tox|nox|mypy|tsc|build)\b")
-_LOOKING = re.compile(r"\s*(cat|echo|find|git|grep|head|ls|mkdir|printf|pwd|rg|sed|tail|wc)\b")
+_LOOKING = re.compile(r"\s*(cat|cd|echo|find|git|grep|head|ls|mkdir|printf|pwd|rg|sed|tail|wc)\b")
+_NEEDS_BASH = re.compile(r"[|\[{<$]|&>|\b(source|pushd|time)\s")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|spec)/|(^|/)(test_|conftest\.)[^/]*$|[._](test|spec)\.\w+$"
 )
@@ -70,18 +71,12 @@ def capture_task(
     checks = _checks(after, command)
     solution = {p: file for p, file in after.items() if before.get(p) != file and p not in checks}
     lent = (str(Path(base, d)) for base in (".", turn.folder) for d in _DEPENDENCIES)
+    links = {d: str(root / d) for d in lent if _is_untracked_folder(root, d, before)}
     spec = {
         "prompt": prompt,
-        # With pipefail, `pytest | tail` fails when the tests do.
-        "assertions": [
-            {
-                "command": f"bash -o pipefail -c {shlex.quote(command)}"
-                if "|" in command
-                else command
-            }
-        ],
+        "assertions": [{"command": _for_sh(command, _editable_sources(root, links))}],
         "deletes": sorted(before.keys() - after.keys()),
-        "links": {d: str(root / d) for d in lent if _is_untracked_folder(root, d, before)},
+        "links": links,
         "session": turn.session,
         "origin": turn.root,
     }
@@ -97,6 +92,22 @@ def capture_task(
         for path, why in itertools.islice(state.left_out.items(), 10)
     ]
     return Draft(folder, str(folder) if into else folder.name, command, warnings)
+
+
+def _for_sh(command: str, sources: Sequence[str]) -> str:
+    """The agent's shell is Bash. With pipefail, `pytest | tail` fails when the tests do."""
+    if _NEEDS_BASH.search(command):
+        command = f"bash -o pipefail -c {shlex.quote(command)}"
+    path = ":".join(f'"$PWD"/{shlex.quote(source)}' for source in sources)
+    return f"export PYTHONPATH={path}; {command}" if sources else command
+
+
+def _editable_sources(root: Path, lent: Iterable[str]) -> list[str]:
+    """The repository's folders that a lent environment imports, to be found in the copy instead."""
+    files = (file for name in lent for file in (root / name).glob("lib/*/site-packages/*.pth"))
+    texts = (file.read_text("utf-8", "replace") for file in sorted(files) if file.is_file())
+    paths = (Path(line) for text in texts for line in text.splitlines())
+    return [str(path.relative_to(root)) for path in paths if path.is_relative_to(root)]
 
 
 def _choose_turn(session: Session, wanted: str, number: int | None) -> Turn:

@@ -4,14 +4,15 @@ import inspect
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_type_hints
 
 import attrs
 
 import omd_sandbox
-from omd_core import App, OmdError, inside, redact, structure
+from omd_core import App, OmdError, Workspace, inside, redact, structure
 from omd_core.contracts.evaluation import AssertionKind, Transcript
 
 from ._tasks import Task
@@ -32,7 +33,7 @@ def parse_assertions(app: App, task: Task) -> list[tuple[AssertionKind, Any]]:
     parsed = []
     for assertion in task.spec.assertions:
         [(name, given)] = assertion.items()
-        if (kind := kinds.get(name.lower())) is None:
+        if (kind := kinds.get(name)) is None:
             raise OmdError(f"unknown assertion {name!r} (known: {', '.join(sorted(kinds))})")
         check = kind.load()
         wanted = get_type_hints(check).get(next(iter(inspect.signature(check).parameters)), Any)
@@ -42,9 +43,12 @@ def parse_assertions(app: App, task: Task) -> list[tuple[AssertionKind, Any]]:
 
 def set_up(app: App, task: Task, workspace: Path) -> None:
     """The fixture as a repository with one commit, so that the agent can use ``git diff``."""
-    for target in task.spec.links.values():
-        if inside(Path(target), app.home.root) or not Path(target).exists():
-            raise OmdError(f"{task.name} cannot borrow {target}: it is missing, or OMD's own.")
+    private = (app.home.root, *omd_sandbox.base_policy(app).hide)
+    for target in map(Path, task.spec.links.values()):
+        if any(inside(target, place) for place in private) or not target.exists():
+            raise OmdError(
+                f"{task.name} cannot borrow {target}: it is missing, hidden, or OMD's own."
+            )
     links = {path: File(target.encode(), LINK) for path, target in task.spec.links.items()}
     write_tree({**task.fixture, **links}, workspace)
     path = app.environ.get("PATH", "")
@@ -58,18 +62,29 @@ def set_up(app: App, task: Task, workspace: Path) -> None:
         raise OmdError(f"Git could not set up {task.name}: {done.stderr.decode(errors='replace')}")
 
 
+def answers(tasks: Iterable[Task], folders: Sequence[Path]) -> list[Path]:
+    """Where solutions can be read: the tasks' folders and history, and what they came from."""
+    origins = [Path(task.spec.origin) for task in tasks if task.spec.origin]
+    histories = {Workspace.at(path).repository / ".git" for path in folders}
+    return [*folders, *origins, *filter(Path.exists, histories)]
+
+
 class _Finished:
-    def __init__(self, app: App, task: Task, workspace: Path, transcript: Transcript) -> None:
+    def __init__(
+        self, app: App, task: Task, workspace: Path, transcript: Transcript, hide: Sequence[Path]
+    ) -> None:
         self._app, self.workspace, self.transcript = app, workspace, transcript
-        self._lent = task.spec.links.values()
+        self._lent, self._hide = task.spec.links.values(), hide
         self.fixture: Mapping[str, bytes] = {
             path: file.content for path, file in task.fixture.items() if file.mode != LINK
         }
 
     def read(self, path: str) -> bytes | None:
         file = self.workspace / relative_path(path)
-        if inside(file, self.workspace) and file.is_file() and file.stat().st_size <= MAX_BYTES:
-            return file.read_bytes()
+        # What the agent made unreadable fails. An error would earn it another attempt.
+        with suppress(PermissionError):
+            if file.is_file() and inside(file, self.workspace) and file.stat().st_size <= MAX_BYTES:
+                return file.read_bytes()
         return None
 
     def run(self, command: str, *, seconds: float, network: bool = False) -> tuple[int | None, str]:
@@ -79,6 +94,7 @@ class _Finished:
             base,
             read=["/", *self._lent, *omd_sandbox.python_paths()],
             write=[self.workspace],
+            hide=[*base.hide, *self._hide],
             protect=(),
             temp=True,
             network=network,
@@ -98,11 +114,16 @@ class _Finished:
         return None if done.timed_out else done.returncode, done.stdout.decode(errors="replace")
 
 
-def failures(app: App, task: Task, workspace: Path, transcript: Transcript | None) -> list[str]:
-    """Why the workspace fails the task. With no transcript, assertions on one are skipped."""
+def failures(
+    app: App, task: Task, workspace: Path, transcript: Transcript | None, hide: Sequence[Path] = ()
+) -> list[str]:
+    """Why the workspace fails the task. With no transcript, assertions on one are skipped.
+
+    Commands run the agent's code, so they cannot read ``hide`` any more than the agent could.
+    """
     if workspace.is_symlink() or not workspace.is_dir():
         return ["the workspace was removed"]
-    trial = _Finished(app, task, workspace, transcript or Transcript())
+    trial = _Finished(app, task, workspace, transcript or Transcript(), hide)
     found, checks_in_place = [], False
     for kind, arguments in parse_assertions(app, task):
         if kind.examines == "transcript" and transcript is None:
@@ -115,12 +136,12 @@ def failures(app: App, task: Task, workspace: Path, transcript: Transcript | Non
     return found
 
 
-def flaws(app: App, task: Task, folder: Path) -> Sequence[str]:
+def flaws(app: App, task: Task, folder: Path, hide: Sequence[Path] = ()) -> Sequence[str]:
     """Why the task cannot tell good work from none. ``folder`` is scratch space."""
     untouched, solved = folder / "untouched" / "project", folder / "solved" / "project"
     try:
         set_up(app, task, untouched)
-        if not failures(app, task, untouched, Transcript()):
+        if not failures(app, task, untouched, Transcript(), hide):
             return ["It passes on its untouched fixture."]
         if not (task.solution or task.spec.deletes):
             return []
@@ -129,7 +150,8 @@ def flaws(app: App, task: Task, folder: Path) -> Sequence[str]:
             if inside(path.parent, solved):
                 remove(path)
         write_tree(task.solution, solved)
-        return [f"It fails on its solution. {why}" for why in failures(app, task, solved, None)]
+        unmet = failures(app, task, solved, None, hide)
+        return [f"It fails on its solution. {why}" for why in unmet]
     except OmdError as error:
         return [str(error)]
     finally:

@@ -145,11 +145,12 @@ def _task_files(
 
 
 def _refuse_foregone_conclusion(suite: Suite, asset: FrozenAsset) -> None:
+    own_tools = ("skill",) if asset.kind == "skill" else asset.tools
     for record in suite.records:
         for assertion in record["spec"]["assertions"]:
-            if assertion.get("tool_called") in asset.tools:
+            if assertion.get("tool_called") in own_tools:
                 raise OmdError(
                     f"The task {record['name']} demands a call of {assertion['tool_called']}, so "
-                    f"it cannot pass without {asset.ref} and would prove nothing. "
+                    f"using {asset.ref} at all would count as helping and would prove nothing. "
                     "Assert the result."
                 )

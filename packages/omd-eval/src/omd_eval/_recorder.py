@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import threading
 import time
 from typing import TYPE_CHECKING
@@ -65,7 +66,9 @@ def observe(session: Session, event: SessionEvent) -> None:
         turn.worked = True
         turn.hurry.set()
         if data["name"] == "bash" and data.get("exit_code") is not None:
-            turn.commands.append((str(data["arguments"].get("command")), data["exit_code"]))
+            command, folder = (data["arguments"].get(key) for key in ("command", "workdir"))
+            move = f"cd {shlex.quote(str(folder))} && " if folder else ""
+            turn.commands.append((f"{move}{command}", data["exit_code"]))
             del turn.commands[:-_MAX_COMMANDS]
     if session.parent is not None:
         return

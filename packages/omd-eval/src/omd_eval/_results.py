@@ -74,8 +74,14 @@ class Result:
     rounds: Sequence[Sequence[Trial]] = attrs.field(repr=False)
 
     @property
+    def nothing_passed(self) -> bool:
+        return bool(self.rounds) and not any(arm.passed for arm in self.arms)
+
+    @property
     def meaning(self) -> str:
         quick = " A quick look opens no gate." if self.plan.mode == "quick" else ""
+        if self.verdict == "inconclusive" and self.nothing_passed:
+            return f"No trial passed in either arm. Read one, then mend or ease the tasks.{quick}"
         return _MEANINGS[self.verdict] + quick
 
     def evidence(self) -> dict[str, Any]:

@@ -66,8 +66,8 @@ class _Scheduler:
         if plan.executor not in executors:
             raise OmdError(f"There is no executor {plan.executor}. Known: {', '.join(executors)}.")
         create, tasks = executors[plan.executor].load(), tally.suite.tasks(app)
-        require_sound(app, plan.suite, tasks)
         experiment = Experiment(self._arms, tasks, [STARTER, *map(Path, plan.hide)])
+        require_sound(app, plan.suite, tasks, experiment.hide)
         with closing(create(app, experiment, plan.concurrency)) as executor:
             while not tally.finished:
                 if plan.tokens is None or self._spent < plan.tokens:

@@ -19,6 +19,10 @@ class EvalSettings:
         default=("memory", "optimizer"),
     )
 
+    def __attrs_post_init__(self) -> None:
+        if not 1 <= self.margin <= 90:
+            raise ValueError("margin must be from 1 to 90 points")
+
 
 def settings(app: App) -> EvalSettings:
     return app.settings.get("eval", EvalSettings)

@@ -34,6 +34,17 @@ class Tally:
 
     @property
     def verdict(self) -> str:
+        """Two arms that fail everything are equal, but only show that the suite is too hard."""
+        verdict = self._by_the_numbers
+        vacuous = verdict in ("no-effect", "no-regression") and self.nothing_passed
+        return "inconclusive" if vacuous else verdict
+
+    @property
+    def nothing_passed(self) -> bool:
+        return not any(trial.passed for trials in self.rounds for trial in trials)
+
+    @property
+    def _by_the_numbers(self) -> str:
         if self.plan.mode == "run":
             return "passed" if all(trial.passed for (trial,) in self.rounds) else "failed"
         if self.plan.mode == "diff":
@@ -48,7 +59,7 @@ class Tally:
 
     @property
     def decided(self) -> bool:
-        return self.plan.mode != "run" and self.verdict != "inconclusive"
+        return self.plan.mode != "run" and self._by_the_numbers != "inconclusive"
 
     @property
     def finished(self) -> bool:

@@ -80,7 +80,8 @@ def read_task(file: Path) -> Task:
         _validate(spec)
     except OmdError as error:
         raise OmdError(f"{file}: {error}") from None
-    return Task(file.parent.name, spec, *trees)
+    assertions = ({name.lower(): given for name, given in each.items()} for each in spec.assertions)
+    return Task(file.parent.name, attrs.evolve(spec, assertions=tuple(assertions)), *trees)
 
 
 def _read_files(folder: Path, inline: object) -> Tree:

@@ -16,6 +16,8 @@ _SECRET_FILE = re.compile(
     r"(^|/)(\.env(\.(?!example|sample)[^/]*)?|\.(netrc|npmrc|pypirc)|id_(rsa|ecdsa|ed25519)"
     r"|[^/]*\.(pem|key|p12))$"
 )
+# The very skills and plugins that an ablation takes away, in any agent's folder.
+_ASSET_FILE = re.compile(r"(^|/)\.(dsh|[^/]+/skills)/")
 # How many fields come before the path in each kind of line of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
 _SUBMODULE = 0o160000
@@ -31,8 +33,7 @@ class Worktree(NamedTuple):
 
 
 def belongs_in_a_task(path: str) -> bool:
-    """``.dsh`` holds the very skills and plugins that an ablation takes away."""
-    return is_content(path) and not path.startswith(".dsh/") and not _SECRET_FILE.search(path)
+    return is_content(path) and not _ASSET_FILE.search(path) and not _SECRET_FILE.search(path)
 
 
 def look(app: App, root: Path, moment: int) -> Worktree:
