@@ -1,3 +1,4 @@
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from omd_core import Answer, Call, OmdError
 from omd_core.contracts.evaluation import Transcript, ask_gates
 from omd_eval._reports import html, junit
+from omd_eval._runs import carry_out
 from omd_eval._snapshots import Snapshots
 from omd_eval._store import Store
 
@@ -115,6 +117,16 @@ def test_a_budget_of_tokens_stops_the_run(lab):
     lab.task()
     result = lab.run(tokens=350)
     assert (len(lab.calls), result.verdict) == (4, "inconclusive") and "350 tokens" in result.note
+
+
+def test_a_run_goes_on_from_its_frozen_tasks_when_their_folder_is_gone(lab):
+    lab.task(assertions=[{"command": "test -f answer"}])
+    plan = lab.plan("run")
+    shutil.rmtree(lab.machine.workspace / "suite")
+
+    assert carry_out(lab.session.app, plan).verdict == "passed"
+    with pytest.raises(OmdError, match="There is no task in"):
+        lab.plan("run", suite="~nobody-at-all/suite")
 
 
 def test_a_passing_error_is_retried_and_not_scored(lab):

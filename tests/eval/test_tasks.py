@@ -41,6 +41,7 @@ def test_check_asks_first_and_rejects_tasks_that_prove_nothing(machine):
         ("prompt: x\nassertions: [command: x]\nlimits: {steps: 0}", "steps"),
         ("prompt: x\nassertions: [command: x]\nfixture: {../a: b}", "not a path inside"),
         ("prompt: x\nassertions: [command: x]\nfixture: {.git/config: b}", "cannot be part"),
+        ("prompt: x\nassertions: [command: x]\nfixture: {a: b, a/c: d}", "a is both a file"),
     ],
 )
 def test_a_bad_task_names_its_file_and_the_cause(app, machine, text, cause):

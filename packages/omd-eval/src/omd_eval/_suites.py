@@ -1,6 +1,7 @@
 """A suite: tasks frozen under one digest, and the order in which they are tried."""
 
 import json
+import os
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -79,7 +80,7 @@ def find_tasks(session: Session, suite: str, *, for_agent: bool = False) -> list
         "captured": captured_folder(session.app),
         "project": session.workspace.root / _PROJECT_TASKS,
     }
-    places = [session.cwd / Path(suite).expanduser(), *(root / suite for root in named.values())]
+    places = [session.cwd / os.path.expanduser(suite), *(root / suite for root in named.values())]
     folder = named.get(suite) or next((place for place in places if place.exists()), places[0])
     folder = (folder.parent if folder.is_file() else folder).resolve()
     files = _task_files(folder)

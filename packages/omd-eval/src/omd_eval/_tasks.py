@@ -92,6 +92,8 @@ def _read_files(folder: Path, inline: object) -> Tree:
         if path in tree:
             raise OmdError(f"{folder.name}: {name} is given twice")
         tree[path] = File(text.encode())
+    if both := sorted(tree.keys() & {str(p) for path in tree for p in Path(path).parents}):
+        raise OmdError(f"{folder.name}: {both[0]} is both a file and a folder")
     return tree
 
 
