@@ -96,3 +96,15 @@ def test_a_malformed_or_unreadable_omd_json_is_named_and_trusts_nothing(machine,
     path.mkdir()
     assert str(path) in app.start()[0]
     assert app.trust.repositories() == []
+
+
+def test_the_agent_cannot_read_files_through_a_trust_review(machine):
+    machine.write("a.job", "private\n")
+    assert "private" in machine.run("trust", "add", "--yes").err
+
+    shown = machine.call("proposal_control", action="show", proposal_id="proposal-1")
+
+    assert shown["proposal"]["kind"] == "trust"
+    assert "private" not in json.dumps(shown)
+    undo = machine.run("proposals", "undo", "proposal-1", "--yes", check=False)
+    assert "omd trust remove" in undo.err

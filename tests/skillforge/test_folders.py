@@ -119,3 +119,10 @@ def test_one_skills_bad_front_matter_costs_no_other_skill(machine, session):
     machine.write(machine.home.root / "skills/odd/SKILL.md", "---\nx: !!bool maybe\n---\nDo it.\n")
 
     assert set(session.skills()) == {*BUNDLED, "odd"}
+
+
+def test_an_emoji_escaped_as_in_json_is_one_character(machine, session):
+    front = '---\ndescription: "Ship \\ud83d\\ude80"\n---\nDo it.\n'
+    machine.write(machine.home.root / "skills/ship/SKILL.md", front)
+
+    assert session.skills()["ship"].description == "Ship 🚀"

@@ -28,6 +28,9 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
     if not proposals.visible_to(session, proposal):
         raise OmdError(f"{proposal.id} belongs to another session.")
     if arguments.action == "show":
+        # It holds files as the user sees them, which a link may have led to past the sandbox.
+        if proposal.kind == "trust":
+            return {"proposal": proposal.summary()}
         return {"proposal": proposal.summary(), "review": proposal.review.as_text()}
     if arguments.action == "discard":
         proposal = proposals.close(proposal, "discarded", via="the agent")

@@ -62,6 +62,9 @@ class TrustHandler(ProposalHandler):
         job.app.trust.accept(job.workspace, changes)
         return {"trusted": str(job.workspace.root), "definitions": len(changes)}
 
+    def undo(self, job: Job) -> None:
+        raise OmdError(f"Trust is withdrawn as a whole: omd trust remove {job.workspace.root}")
+
     def recover(self, job: Job) -> Recovered:
         trust = job.app.trust
         waiting = _digests(trust.waiting(job.workspace))

@@ -24,6 +24,11 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        """JSON writes an emoji as two escapes, which PyYAML leaves as halves that cannot encode."""
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
 
 def _loader(tags: Tags) -> type[_Loader]:
     class Loader(_Loader):
