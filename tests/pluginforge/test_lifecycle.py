@@ -267,3 +267,11 @@ def test_a_kept_revision_loads_after_its_folder_was_deleted(agent, machine):
     later.do(action="prepare_load", digest=digest)
 
     assert later.probe().text == "X"
+
+
+def test_approving_on_a_terminal_says_who_can_call_it(agent, machine):
+    approved = machine.approve(agent.propose(**agent.plugin()).summary())
+
+    assert "Only the session that proposed it can call it." in approved.out
+    assert agent.probe().text == "X"
+    assert agent.later().probe().is_error

@@ -111,6 +111,7 @@ class ForgeHandler(ProposalHandler):
             "digest": plugin.digest,
             "revision": revision["revision"],
             "tools": [tool["name"] for tool in revision["tools"]],
+            **({} if job.session else {"notes": [_who_can_call(job, slot.key(plugin.digest))]}),
         }
 
     def undo(self, job: Job) -> None:
@@ -143,6 +144,18 @@ class ForgeHandler(ProposalHandler):
             _settle_undo(job, slot, plugin)
         job.app.decisions.withdraw(KIND, slot.key(plugin.digest))
         return "old"
+
+
+def _who_can_call(job: Job, key: str) -> str:
+    """At a terminal, the session that asked may be long gone."""
+    if job.app.decisions.granted(KIND, key):
+        return "Every session can call it until it is unloaded."
+    if job.payload["audience"] != job.app.proposals.get(job.id).session:
+        return f"`omd call` can call it in {job.workspace.folder}."
+    return (
+        "Only the session that proposed it can call it. Any other has to propose loading it, "
+        'and answering "always" then gives it to every session.'
+    )
 
 
 def _writes(job: Job, plugin: Forged) -> bool:
