@@ -6,6 +6,7 @@ import pytest
 from omd_core import Answer, Call, OmdError
 from omd_core.contracts.evaluation import Transcript, ask_gates
 from omd_eval._reports import html, junit
+from omd_eval._reviews import plan_review
 from omd_eval._runs import carry_out
 from omd_eval._snapshots import Snapshots
 from omd_eval._store import Store
@@ -59,6 +60,16 @@ def test_harm_on_any_approved_suite_shuts_the_gate(lab):
 
     assert lab.run(suite="other").verdict == "harms"
     assert not gate(lab).open and "harms" in gate(lab).reason
+
+
+def test_the_review_of_a_fresh_try_names_the_earlier_ones(lab):
+    lab.task()
+    first = lab.run("quick")
+    assert not plan_review(lab.session.app, lab.plan()).warnings
+
+    lab.task(prompt="one.")
+    [warning] = plan_review(lab.session.app, lab.plan()).warnings
+    assert f"inconclusive ({first.id})" in warning
 
 
 def test_a_wider_margin_does_not_open_the_gate(lab):

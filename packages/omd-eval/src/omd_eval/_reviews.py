@@ -7,6 +7,7 @@ import yaml
 from omd_core import App, Block, Review, find_secrets, unstructure
 
 from ._plans import Plan
+from ._results import result_of
 from ._snapshots import Snapshot
 from ._store import Store
 from ._suites import Suite
@@ -38,12 +39,27 @@ def plan_review(app: App, plan: Plan) -> Review:
         "Changes no skill, plugin or file of yours.",
     ]
     suite = suite_review(app, tally.suite, plan.suite_name)
-    warnings, blocks = list(suite.warnings), list(suite.blocks)
+    warnings, blocks = [*_earlier_tries(app, plan), *suite.warnings], list(suite.blocks)
     for asset in dict.fromkeys(a for s in snapshots for a in s.assets if a.ref in plan.unapproved):
         warnings.append(f"{asset.ref} is only proposed. Its code runs in the trials, confined.")
         for name, content in asset.thaw(app).files.items():
             blocks.append(Block(f"{asset.ref}: {name}", content.decode(errors="replace")))
     return Review(f"Evaluate: {plan.title}", tuple(effects), tuple(warnings), tuple(blocks))
+
+
+def _earlier_tries(app: App, plan: Plan) -> Iterator[str]:
+    """Any change of suite or snapshot starts afresh, so the user must see that it is a retry."""
+    others = (result_of(app, run) for run in Store(app).runs(plan.subject) if plan.ref)
+    verdicts = [
+        f"{result.verdict} ({result.id})"
+        for result in others
+        if result.rounds and (result.plan.arms, result.plan.suite) != (plan.arms, plan.suite)
+    ]
+    if verdicts:
+        yield (
+            f"This exact {plan.ref} was measured before, on another suite or snapshot: "
+            f"{', '.join(verdicts)}. Each new experiment has its own 5% chance of a false helps."
+        )
 
 
 def suite_review(app: App, suite: Suite, name: str) -> Review:
