@@ -220,3 +220,11 @@ def test_without_a_sandbox_the_review_says_unconfined_first(agent, machine, reop
 
     assert review.as_text().startswith("Unconfined") and review.warnings[0].startswith("Unconfined")
     assert bare.probe("a").text == "A"
+
+
+def test_a_declared_dotfile_is_a_file_and_mimetypes_works(confined, machine):
+    body = "import mimetypes\nPath('.kind').write_text(mimetypes.guess_type(x)[0])\nreturn 'done'"
+    confined.forge(body, write=[".kind"])
+
+    assert confined.probe("a.txt").text == "done"
+    assert (machine.workspace / ".kind").read_text() == "text/plain"

@@ -70,7 +70,7 @@ def policy_for(app: App, folder: Path, effects: Effects, *, read_only: bool) -> 
     write = [locate(app, folder, "write", declared) for declared in effects.write]
     for declared, path in zip(effects.write, write, strict=True):
         if not read_only and not path.exists():
-            is_file = path.suffix and not declared.endswith("/")
+            is_file = "." in path.name and not declared.endswith("/")
             (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
             if is_file:
                 path.touch()

@@ -1,5 +1,6 @@
 """One confined process that runs one forged plugin. A crash or a hang costs one call."""
 
+import mimetypes
 import os
 import sys
 import time
@@ -50,7 +51,8 @@ def _runtime() -> list[Path]:
     packages = [path.parent if path.stem == "__init__" else path for path in origins]
     compiled = [Path(cache_from_source(path)) for path in packages if path.suffix == ".py"]
     python = [Path(sys.base_prefix, name).resolve() for name in ("lib", "lib64")]
-    return [_GUEST, *packages, *compiled, *python]
+    # Under Landlock, mimetypes sees these tables and fails if it cannot open them.
+    return [_GUEST, *packages, *compiled, *python, *map(Path, mimetypes.knownfiles)]
 
 
 class Worker:
