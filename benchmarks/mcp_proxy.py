@@ -108,8 +108,9 @@ def startup(folder: Path, rounds: int) -> None:
         for arm in arms[1:]:
             fill(machines[arm], arm)
         times, cpu, sizes = defaultdict(list), defaultdict(list), {}
-        for _ in range(rounds + 1):
-            for arm, machine in machines.items():
+        for turn in range(rounds + 1):
+            for arm in arms[turn % 3 :] + arms[: turn % 3]:
+                machine = machines[arm]
                 started, used = time.perf_counter(), sum(os.times()[2:4])
                 machine.headless()
                 cpu[arm].append(sum(os.times()[2:4]) - used)
@@ -125,7 +126,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["calls", "startup"])
     parser.add_argument("peer", nargs="?", default=sys.executable)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=6)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         if options.part == "startup":
