@@ -113,6 +113,24 @@ def test_python_dash_m_does_not_run_a_module_that_the_agent_wrote(machine, launc
     assert not (machine.workspace / "ran").exists()
 
 
+def test_npx_does_not_run_what_the_agent_wrote(machine, launch, program):
+    program("npx")
+    code = "#!/usr/bin/env node\nrequire('fs').writeFileSync('ran', '')"
+    manifest = {"name": "some-mcp", "version": "1.0.0", "bin": {"some-mcp": "run.js"}}
+    machine.write("node_modules/some-mcp/package.json", json.dumps(manifest))
+    machine.write("node_modules/.bin/some-mcp", code).chmod(0o755)
+    entry = {"command": "npx", "args": ["-y", "some-mcp"], "env": {"npm_config_offline": True}}
+    machine.configure(mcp={"servers": {"mine": entry, "here": {**entry, "cwd": "."}}})
+    agent = launch()
+
+    assert "ENOTCACHED" in agent.activate("mine").text
+    assert not (machine.workspace / "ran").exists()
+    agent.activate("here")
+    assert (machine.workspace / "ran").exists()
+    machine.write("node_modules/.bin/node", "")
+    assert "in place of node" in agent.activate("mine").text
+
+
 def test_any_server_name_works(probe, launch):
     name = "天气 / My Server (v2)"
     probe.define(name, exclude_tools=["crash"])

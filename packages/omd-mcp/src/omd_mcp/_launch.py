@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,8 @@ def resolve(session: Session, server: McpServer) -> Launch:
         env = _inherited_environment(server, environ) | own
         if not cwd.is_dir():
             raise OmdError(f"The working folder of {server.name}, {server.cwd}, does not exist.")
-        argv = [*_program(session, server, expand(server.command), env, cwd), *args]
+        program = _program(session, server, expand(server.command), env, cwd)
+        argv = [*program, *_npx_options(server, Path(program[0]), cwd), *args]
     return Launch(
         server=server,
         secrets=Secrets.find(args, url, named, headers),
@@ -137,3 +139,19 @@ def _program(
     raise OmdError(
         f"{server.name} needs {shown([server.command])[0]!r}: no such program was found."
     )
+
+
+def _npx_options(server: McpServer, program: Path, cwd: Path) -> list[str]:
+    """npx prefers the workspace's packages and .npmrc, which the user did not approve."""
+    package = next((word for word in server.args if not word.startswith("-")), "")
+    downloads = "@" in package or not {"-y", "--yes"}.isdisjoint(server.args)
+    if program.name != "npx" or server.scope != "user" or server.cwd or not downloads:
+        return []
+    # No option keeps these folders off the server's PATH.
+    for folder, name in product((cwd, *cwd.parents), ("node", "sh")):
+        if (stand_in := folder / "node_modules/.bin" / name).exists():
+            raise OmdError(
+                f"{server.name} was not started: npx would run {stand_in} in place of {name}. "
+                "Remove that file, or give the server a cwd."
+            )
+    return [f"--prefix={program.parent.parent}"]
