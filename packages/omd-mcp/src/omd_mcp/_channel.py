@@ -4,8 +4,10 @@ The SDK's stdio transports start the process themselves, and add two tasks to ev
 """
 
 import asyncio
+import fcntl
 import json
 import queue
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,7 @@ from pydantic_core import from_json, to_json
 
 MAX_MESSAGE_BYTES = 64 << 20
 BUFFER_BYTES = 1 << 18
+_PIPE_BYTES = 1 << 19  # All of a user's pipes share 64 MiB.
 _MAX_UNREAD = 256
 
 
@@ -35,6 +38,8 @@ class Channel:
         taken: Callable[["Channel", dict[str, Any]], bool],
         ended: Callable[[], object] = lambda: None,
     ) -> None:
+        for file in (reading, writing):
+            _widen(file)
         self.too_long = False
         self._unreadable, self._taken, self._ended = unreadable, taken, ended
         self.loop = asyncio.get_running_loop()
@@ -59,7 +64,7 @@ class Channel:
     def _write(self, file: IO[bytes]) -> None:
         with suppress(OSError), file:
             while (text := self._outgoing.get()) is not None:
-                file.write(text + b"\n")
+                file.writelines((text, b"\n"))
                 file.flush()
 
     def _read(self, file: IO[bytes]) -> None:
@@ -110,6 +115,13 @@ class Channel:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def _widen(file: IO[bytes]) -> None:
+    """A large message otherwise wakes both processes for every 64 KiB. Only Linux's pipes can."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _parse(line: bytes) -> object:

@@ -46,7 +46,7 @@ def _as_text(block: types.ContentBlock) -> str:
 
 def call_tool_result(result: ToolResult) -> types.CallToolResult:
     # A file name that is not UTF-8 holds surrogates, which JSON on the wire cannot.
-    text = result.text.encode(errors="replace").decode()
+    text = result.text if result.text.isascii() else result.text.encode(errors="replace").decode()
     content: list[types.ContentBlock] = [types.TextContent(text=text)] if text else []
     content += [types.ImageContent(data=i.base64, mime_type=i.media_type) for i in result.images]
     data = result.data if isinstance(result.data, dict) and text == result.text else None
