@@ -30,6 +30,22 @@ def test_variables_expand_at_activation_and_other_secrets_stay_behind(probe, mac
     assert "Reads these variables: COLOUR, EMPTY." in agent.host.reviews[0].effects
 
 
+def test_an_always_approval_does_not_cover_a_changed_env_file(probe, machine, launch):
+    machine.write(".env", "MODE=first-value\n")
+    probe.define(env_file=".env")
+    machine.run("mcp", "allow", "probe", "--yes")
+    assert launch().call("mcp__probe__echo", text="hi").text == "hi"
+    agent, starts = launch(), probe.starts
+
+    machine.write(".env", "MODE=first-value\nLOAD_THIS=second-value\n")
+
+    assert agent.call("mcp__probe__echo", text="hi").is_error
+    assert probe.starts == starts
+    agent.activate()
+    assert "That file sets: MODE, LOAD_THIS." in agent.host.reviews[0].effects
+    assert "-value" not in str(agent.host.reviews)
+
+
 def test_an_unset_variable_is_named_and_nothing_starts(probe, launch):
     probe.define(env={"T": "${MY_TOKEN}"})
     agent = launch()

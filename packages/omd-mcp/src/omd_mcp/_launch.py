@@ -2,14 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from omd_core import OmdError, Session
+from omd_core import OmdError, Session, Workspace
 from omd_core.contracts.mcp import McpServer
 
 from ._configured import NpmServer
@@ -60,6 +61,29 @@ def unset(server: McpServer, environ: Mapping[str, str]) -> list[str]:
     return [name for name, needed in variables(server).items() if needed and name not in environ]
 
 
+def _expanded(server: McpServer, environ: Mapping[str, str], text: str) -> str:
+    return server.expand(text, lambda name, default: environ.get(name) or default or "")
+
+
+def _path(server: McpServer, environ: Mapping[str, str], written: str) -> str:
+    return os.path.expanduser(_expanded(server, environ, written))
+
+
+def env_file(server: McpServer, environ: Mapping[str, str], workspace: Workspace) -> Path:
+    cwd, name = (_path(server, environ, text) for text in (server.cwd, server.env_file))
+    return Path(os.path.normpath(workspace.folder / cwd / name))
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        listed = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise OmdError(f"Could not read {path}: {error}") from None
+    return {name: value for name, value in listed.items() if value is not None}
+
+
 def resolve(session: Session, server: McpServer) -> Launch:
     environ, limits = session.app.environ, settings(session.app)
     if missing := unset(server, environ):
@@ -68,11 +92,9 @@ def resolve(session: Session, server: McpServer) -> Launch:
             "Set it and start omd again."
         )
 
-    def expand(text: str) -> str:
-        return server.expand(text, lambda name, default: environ.get(name) or default or "")
-
-    cwd = session.workspace.folder / os.path.expanduser(expand(server.cwd))
-    own = _own_environment(server, environ, expand, cwd)
+    expand = partial(_expanded, server, environ)
+    cwd = session.workspace.folder / _path(server, environ, server.cwd)
+    own = _own_environment(server, environ, session.workspace)
     headers = {name: expand(value) for name, value in server.headers.items()}
     headers |= {name: environ[key] for name, key in server.env_headers.items() if key in environ}
     if server.bearer_token_env:
@@ -103,18 +125,15 @@ def resolve(session: Session, server: McpServer) -> Launch:
 
 
 def _own_environment(
-    server: McpServer, environ: Mapping[str, str], expand: Callable[[str], str], cwd: Path
+    server: McpServer, environ: Mapping[str, str], workspace: Workspace
 ) -> dict[str, str]:
     own = {name: environ[name] for name in server.pass_env if name in environ}
     if server.env_file:
-        from dotenv import dotenv_values
-
-        path = cwd / os.path.expanduser(expand(server.env_file))
+        path = env_file(server, environ, workspace)
         if not path.is_file():
             raise OmdError(f"{server.name} needs the file {server.env_file}, which is missing.")
-        listed = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
-        own |= {name: value for name, value in listed.items() if value is not None}
-    return own | {name: expand(value) for name, value in server.env.items()}
+        own |= read_env_file(path)
+    return own | {name: _expanded(server, environ, value) for name, value in server.env.items()}
 
 
 def _inherited_environment(server: McpServer, environ: Mapping[str, str]) -> dict[str, str]:

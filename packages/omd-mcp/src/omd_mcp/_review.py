@@ -7,7 +7,7 @@ from omd_core import Block, Review, Session
 from omd_core.contracts.mcp import McpServer
 
 from ._configured import NpmServer
-from ._launch import unset, variables
+from ._launch import env_file, read_env_file, unset, variables
 from ._secrets import MASK, shown
 
 _TRANSPORTS = {"http": "streamable HTTP", "sse": "SSE", "http-or-sse": "streamable HTTP or SSE"}
@@ -51,10 +51,12 @@ def start_review(session: Session, server: McpServer) -> Review:
         warnings = ["Whatever the agent passes to its tools is sent to that address."]
     if isinstance(server, NpmServer):
         effects.append("Downloads that third-party package from npm, unless it is there already.")
+    file = env_file(server, session.app.environ, session.workspace)
     lists = {
         "Reads these variables": variables(server),
         "Sets these variables": server.env,
         "Reads variables from": [server.env_file] if server.env_file else [],
+        "That file sets": read_env_file(file) if server.env_file and file.is_file() else [],
         "Sends these headers": [*server.headers, *server.env_headers],
     }
     effects += [f"{words}: {', '.join(names)}." for words, names in lists.items() if names]

@@ -3,13 +3,16 @@
 import hmac
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import attrs
 
-from omd_core import App, Workspace, canonical_json, digest, unstructure
+from omd_core import App, Workspace, canonical_json, digest, inside, unstructure
 from omd_core.contracts.mcp import McpServer
+
+from ._launch import env_file
 
 _TABLES = [
     [
@@ -68,6 +71,13 @@ class Store:
             if field.name not in _ONLY_DESCRIPTIVE
             and (value := getattr(server, field.name)) != field.default
         }
+        if server.env_file:
+            # A variable such as NODE_OPTIONS runs code, and the agent can write the workspace.
+            path = env_file(server, self._environ, workspace)
+            with suppress(OSError, ValueError):
+                in_workspace = path.is_relative_to(workspace.root) or inside(path, workspace.root)
+                if in_workspace and path.is_file():
+                    fields["env_file_content"] = digest(path.read_bytes())
         return self._seal([fields, str(workspace.repository) if server.scope == "project" else ""])
 
     def remember(
