@@ -90,13 +90,23 @@ def test_cancelling_interrupts_the_cell(py, session):
     assert py("x").text == "1"
 
 
-def test_javascript_survives_a_wait_and_is_replaced_after_an_endless_loop(js):
-    js("let x = 1")
+def test_an_interrupted_javascript_cell_does_not_run_on(js, machine):
+    js("const fs = require('fs')")
+    loop = "for (;;) await fs.promises.appendFile('log', 'x')"
+    machine.write("log", "")
 
-    assert "variables are kept" in js("await new Promise(() => {})", timeout=0.2).text
-    assert js("x").text == "1"
+    assert "variables are gone" in js(loop, timeout=0.2).text
+
+    written = (machine.workspace / "log").read_text()
+    assert js("typeof fs").text == "'undefined'"
+    assert (machine.workspace / "log").read_text() == written
     assert "variables are gone" in js("for (;;) {}", timeout=0.2).text
-    assert js("typeof x").text == "'undefined'"
+
+
+def test_a_javascript_cell_may_reuse_the_names_of_globals(js):
+    js("function process() {}; const Buffer = 1, JSON = 2, Set = 3, Promise = 4", timeout=30)
+
+    assert js("await import('fs'); Buffer + JSON", timeout=30).text == "3"
 
 
 def test_a_crash_is_reported_and_the_next_cell_runs(py):

@@ -37,9 +37,15 @@ class Outcome:
 
 class Kernel:
     def __init__(
-        self, argv: Sequence[Path], policy: Policy | None, env: Mapping[str, str], cwd: Path
+        self,
+        argv: Sequence[Path],
+        policy: Policy | None,
+        env: Mapping[str, str],
+        cwd: Path,
+        *,
+        interruptible: bool,
     ) -> None:
-        self.policy, self._program = policy, argv[0]
+        self.policy, self._program, self._interruptible = policy, argv[0], interruptible
         self._why_ended = ""
         self._cell = 0
         self._running = self._started = False
@@ -119,6 +125,9 @@ class Kernel:
         return None
 
     def _interrupt(self) -> Message | None:
+        if not self._interruptible:
+            self.stop("nothing else stops a cell in this language")
+            return None
         # Before the worker has started, the signal would end it.
         for _ in range(_INTERRUPTS):
             if self._started:

@@ -78,7 +78,9 @@ class Slot:
         env = scrubbed_environment(session.app.environ)
         if (argv[0].parent.parent / "pyvenv.cfg").exists():
             env["PATH"] = os.pathsep.join([str(argv[0].parent), *os.get_exec_path(env)])
-        return Kernel(argv, session_policy(session), env, session.cwd)
+        # JavaScript cannot cancel an await: the rest of the cell would run on unseen.
+        interruptible = self._language == "python"
+        return Kernel(argv, session_policy(session), env, session.cwd, interruptible=interruptible)
 
 
 class Kernels:

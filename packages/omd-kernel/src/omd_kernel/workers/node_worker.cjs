@@ -6,13 +6,14 @@ const { Socket } = require('node:net')
 const { join } = require('node:path')
 const { inspect } = require('node:util')
 
+// A cell may declare any of these names for itself.
+const { Array, Boolean, Buffer, Error, JSON, Number, Promise, Set, console, process } = globalThis
 const AsyncFunction = (async () => {}).constructor
 const channel = new Socket({ fd: Number(process.argv[2]) })
 const inspector = new Session()
 const waiting = new Map()
 const here = join(process.cwd(), 'cell.js')
 let lastId = 0
-let interrupt = () => {}
 
 class ToolError extends Error { name = 'ToolError' }
 
@@ -70,9 +71,8 @@ const showError = (error) => show(error).split('\n')
   .filter((line) => !/^\s+at .*(node:|node_worker\.cjs|new Promise \(<anon)[^{]*$/.test(line)).join('\n')
 
 async function execute(number, code) {
-  const interrupted = new Promise((_, reject) => { interrupt = () => reject(new Error('Interrupted')) })
   try {
-    const value = await Promise.race([interrupted, evaluate(code, number)])
+    const value = await evaluate(code, number)
     send('execute_reply', number, { status: 'ok', text: value === undefined ? '' : show(value) })
   } catch (error) {
     send('execute_reply', number, { status: 'error', text: showError(error) })
@@ -108,7 +108,6 @@ channel.setEncoding('latin1').on('end', () => process.exit()).on('data', (chunk)
 
 // What a cell printed must be in the pipe before its reply is sent.
 for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking(true)
-process.on('SIGINT', () => interrupt())
 process.on('uncaughtException', (error) => console.error(`Uncaught ${showError(error)}`))
 
 // A module compiled under a name in the workspace resolves packages from there.
