@@ -47,6 +47,54 @@ def test_a_changed_program_or_mode_makes_the_proposal_stale(marker, debug, machi
     assert not marker.exists()
 
 
+def test_a_folder_swapped_for_a_link_makes_the_proposal_stale(marker, debug, machine):
+    (folder := machine.workspace / "run").mkdir()
+    prepared = debug("prepare_launch", program="bug.py", cwd="run")
+    folder.rmdir()
+    folder.symlink_to(machine.user)
+
+    with pytest.raises(OmdError, match="outside the workspace"):
+        debug.apply(prepared)
+
+
+def test_the_review_names_the_program_that_would_run(debug):
+    posing = {"pid": "tests/harmless.py", "processId": "tests/harmless.py"}
+
+    assert (
+        "Debug bug.py"
+        in debug("prepare_launch", program="bug.py", config=posing)["proposal"]["title"]
+    )
+    by_module = debug("prepare_launch", config=posing | {"module": "pytest"})
+    assert "Debug pytest" in by_module["proposal"]["title"]
+
+
+RECORDING_ADAPTER = """
+import sys
+from omd_sandbox.framing import encode_message, read_message
+first = read_message(sys.stdin.buffer)
+reply = {"type": "response", "request_seq": first["seq"], "success": True}
+sys.stdout.buffer.write(encode_message(reply))
+sys.stdout.flush()
+open("received", "w").write(repr([sys.argv, read_message(sys.stdin.buffer)]))
+"""
+
+
+def test_an_adapter_gets_its_settings_and_their_secrets_go_nowhere_else(machine, request, host):
+    command = [sys.executable, "-c", RECORDING_ADAPTER, "--token", "hunter-one"]
+    config = {"password": "hunter-two", "env": {"DB_PASSWORD": "hunter-three"}}
+    machine.configure(debug={"adapters": {"mine": {"command": command, "config": config}}})
+    debug = request.getfixturevalue("debug")
+
+    with pytest.raises(OmdError, match="adapter has ended"):
+        debug.launch(adapter="mine", env={"WORD": "own"})
+
+    received = (machine.workspace / "received").read_text()
+    for sent in ("hunter-one", "hunter-two", "hunter-three", "'WORD': 'own'"):
+        assert sent in received
+    assert "hunter" not in host.reviews[0].as_text()
+    assert "hunter" not in repr(debug.session.app.proposals.having())
+
+
 def test_bad_requests_name_their_cause(debug, machine, host):
     outside = machine.write(machine.user / "outside.py", "")
     (machine.workspace / "link.py").symlink_to(outside)

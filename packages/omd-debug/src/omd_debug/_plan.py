@@ -8,10 +8,21 @@ from typing import Any, Literal
 
 import attrs
 
-from omd_core import OmdError, Session, describe, inside, structure
+from omd_core import (
+    OmdError,
+    Session,
+    canonical_json,
+    describe,
+    digest,
+    inside,
+    redact_argv,
+    redact_data,
+    structure,
+    unstructure,
+)
 from omd_sandbox.interpreter import project_python
 
-from ._adapters import Dialect, choose
+from ._adapters import Adapter, Dialect, choose
 
 Request = Literal["launch", "attach"]
 
@@ -55,7 +66,7 @@ class Address:
 
 @attrs.frozen
 class Plan:
-    """A proposal's payload. With an ``address``, an adapter already listens there."""
+    """With an ``address``, an adapter already listens there."""
 
     request: Request
     adapter: str
@@ -68,15 +79,44 @@ class Plan:
     address: Address | None
 
     @property
+    def digest(self) -> str:
+        return digest(canonical_json(unstructure(self)))
+
+    @property
     def subject(self) -> str:
         if self.address:
             return f"{self.address.host}:{self.address.port}"
-        names = ("pid", "processId", "program", "module")
+        # Only what the adapter acts on, so that no other key can pose as the program.
+        names = ["program", "module"]
+        if self.request == "attach":
+            names.insert(0, "processId" if self.dialect == "debugpy" else "pid")
+            names += ["processId"] if self.dialect == "standard" else []
         return next((str(self.arguments[n]) for n in names if n in self.arguments), "a program")
 
 
-def make_plan(session: Session, request: Request, target: Target) -> Plan:
+@attrs.frozen
+class Payload:
+    """A proposal. The user's adapter settings may hold secrets, so the stored plan has them masked.
+
+    The real one is made again from ``target``, and must have this ``digest``.
+    """
+
+    target: Target
+    shown: Plan
+    digest: str
+
+
+def make_payload(session: Session, request: Request, asked: Target) -> Payload:
+    target = Target(**{name: getattr(asked, name) for name in attrs.fields_dict(Target)})
+    shown = make_plan(session, request, target, masked=True)
+    return Payload(target, shown, make_plan(session, request, target).digest)
+
+
+def make_plan(session: Session, request: Request, target: Target, *, masked: bool = False) -> Plan:
     name, adapter = choose(session.app, target.adapter, target.program)
+    if masked:
+        command, config = redact_argv(adapter.command), redact_data(adapter.config)
+        adapter = attrs.evolve(adapter, command=command, config=config)
     if taken := [key for key in _OWN_ARGUMENTS if key in target.config]:
         raise OmdError(f"config cannot set {taken[0]}; use the tool's own arguments.")
     defaults = _DEBUGPY if adapter.dialect == "debugpy" else {}
@@ -90,9 +130,9 @@ def make_plan(session: Session, request: Request, target: Target) -> Plan:
     elif not target.program and "module" not in arguments:
         raise OmdError("prepare_launch needs program, or config.module for debugpy.")
     else:
-        pairs = [f"{variable}={value}" for variable, value in target.env.items()]
-        env = pairs if adapter.dialect == "lldb" else target.env
-        arguments |= {"args": target.args, "env": env, "stopOnEntry": target.stop_on_entry}
+        arguments["args"] = target.args or arguments.get("args", [])
+        arguments["stopOnEntry"] = target.stop_on_entry or arguments.get("stopOnEntry", False)
+        arguments["env"] = _environment(adapter, target.env)
         if adapter.dialect == "debugpy" and "python" not in arguments:
             arguments["python"] = str(project_python(session))
     return Plan(
@@ -106,6 +146,11 @@ def make_plan(session: Session, request: Request, target: Target) -> Plan:
         program_digest(arguments),
         address,
     )
+
+
+def _environment(adapter: Adapter, own: dict[str, str]) -> dict[str, str] | list[str]:
+    env = structure(adapter.config.get("env", {}), dict[str, str], "The adapter's config.env") | own
+    return [f"{name}={value}" for name, value in env.items()] if adapter.dialect == "lldb" else env
 
 
 def checked_breakpoints(session: Session, breakpoints: list[Breakpoint]) -> list[Breakpoint]:

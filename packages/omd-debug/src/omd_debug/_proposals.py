@@ -5,10 +5,20 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from omd_core import Block, Job, ProposalHandler, Review, Stale, redact_argv, redact_data, structure
+from omd_core import (
+    Block,
+    Job,
+    OmdError,
+    ProposalHandler,
+    Review,
+    Session,
+    Stale,
+    redact_data,
+    structure,
+)
 
 from ._debuggees import Debuggees
-from ._plan import Plan, program_digest
+from ._plan import Payload, Plan, make_plan, program_digest
 from ._views import report
 
 _EVALUATION = (
@@ -22,15 +32,17 @@ class _Start(ProposalHandler):
         return "tool:debug_control"
 
     def check(self, job: Job) -> None:
-        plan = structure(job.payload, Plan)
+        plan = structure(job.payload, Payload).shown
         if job.session and job.session.permission_mode != plan.mode:
             raise Stale(f"It was prepared in {plan.mode} mode, which no longer holds.")
         if program_digest(plan.arguments) != plan.program_digest:
             raise Stale("The program has changed since.")
+        if job.session:
+            _real_plan(job.session, job)
 
     def commit(self, job: Job) -> Mapping[str, Any]:
         assert job.session
-        debuggee = job.session.shared(Debuggees).start(structure(job.payload, Plan))
+        debuggee = job.session.shared(Debuggees).start(_real_plan(job.session, job))
         debuggee.wait()
         # The result is stored in the ledger.
         return dict(redact_data(report(debuggee)))
@@ -38,7 +50,7 @@ class _Start(ProposalHandler):
 
 class Launch(_Start):
     def review(self, job: Job) -> Review:
-        plan = structure(job.payload, Plan)
+        plan = structure(job.payload, Payload).shown
         subject = plan.subject.removeprefix(f"{job.workspace.folder}/")
         effects = [f"Starts {subject} under the debugger, until this session ends.", _EVALUATION]
         warnings = []
@@ -52,11 +64,22 @@ class Launch(_Start):
 
 class Attach(_Start):
     def review(self, job: Job) -> Review:
-        plan = structure(job.payload, Plan)
+        plan = structure(job.payload, Payload).shown
         effects = ("Takes control of a running program, until this session ends.", _EVALUATION)
         warning = "Expressions run with that program's rights, outside this session's sandbox."
         title = f"Attach {plan.adapter} to {plan.subject}"
         return Review(title, effects, (warning,), _details(plan))
+
+
+def _real_plan(session: Session, job: Job) -> Plan:
+    payload = structure(job.payload, Payload)
+    try:
+        plan = make_plan(session, payload.shown.request, payload.target)
+    except OmdError as error:
+        raise Stale(str(error)) from None
+    if plan.digest != payload.digest:
+        raise Stale("The adapter, the interpreter or one of its paths has changed since.")
+    return plan
 
 
 def _details(plan: Plan) -> tuple[Block, ...]:
@@ -66,7 +89,7 @@ def _details(plan: Plan) -> tuple[Block, ...]:
         if point.line
     )
     blocks = (
-        Block("Adapter", "" if plan.address else shlex.join(redact_argv(plan.command))),
+        Block("Adapter", "" if plan.address else shlex.join(plan.command)),
         Block("Configuration", json.dumps(plan.arguments, indent=2, ensure_ascii=False), "json"),
         Block("Breakpoints", "\n".join(points)),
     )

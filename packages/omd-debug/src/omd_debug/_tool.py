@@ -12,7 +12,7 @@ from ._adapters import adapters, locate
 from ._client import Body
 from ._debuggee import Debuggee
 from ._debuggees import Debuggees
-from ._plan import Request, Target, checked_breakpoints, make_plan
+from ._plan import Request, Target, checked_breakpoints, make_payload
 
 MAX_FRAMES = 100
 _RESUMING = {"continue": "continue", "next": "next", "step_in": "stepIn", "step_out": "stepOut"}
@@ -85,7 +85,7 @@ def _prepare(arguments: Arguments, call: Call) -> Body:
     if not call.session.host.keeps_sessions:
         raise HostLacks("Debugging needs a session that outlasts one call, as in `omd`.")
     request: Request = "launch" if arguments.action == "prepare_launch" else "attach"
-    payload = unstructure(make_plan(call.session, request, arguments))
+    payload = unstructure(make_payload(call.session, request, arguments))
     proposal = call.app.proposals.prepare(call.session, f"debug-{request}", payload)
     return {"proposal": proposal.summary()}
 
