@@ -3,7 +3,7 @@
 import json
 from collections import deque
 
-from omd_core import SessionEvent, redact
+from omd_core import SessionEvent, redact, redact_data
 
 MAX_BYTES = 48_000
 MAX_ENTRY_CHARACTERS = 6_000
@@ -22,7 +22,8 @@ class Transcript:
         elif event.type == "assistant.message" and data["text"]:
             entry = f"AGENT: {_short(data['text'])}"
         elif event.type == "tool.result":
-            arguments = _short(json.dumps(data["arguments"], ensure_ascii=False))
+            # Redacted before JSON escapes the quotes and line ends that mark a secret.
+            arguments = _short(json.dumps(redact_data(data["arguments"]), ensure_ascii=False))
             label = "FAILED" if data["is_error"] else "RESULT"
             entry = f"TOOL {data['name']} {arguments}\n{label}: {_short(data['text'])}"
         else:
@@ -41,4 +42,6 @@ class Transcript:
 def _short(text: str) -> str:
     """Both ends, since a command's verdict comes last. Redacted first, so no secret is split."""
     text, half = redact(text), MAX_ENTRY_CHARACTERS // 2
-    return text if len(text) <= MAX_ENTRY_CHARACTERS else f"{text[:half]}\n[...]\n{text[-half:]}"
+    kept = text if len(text) <= MAX_ENTRY_CHARACTERS else f"{text[:half]}\n[...]\n{text[-half:]}"
+    # Indented, so that a line in a file or a web page cannot pass for the user's.
+    return "\n  ".join(kept.splitlines())
