@@ -15,6 +15,7 @@ def summarise(path: str) -> dict[str, Any]:
     """``rows`` of day, model, project, calls and counts; ``whole`` unless part was unreadable."""
     totals: dict[tuple[str, str, str], list[int]] = {}
     header: dict[str, Any] = {}
+    route: dict[str, Any] = {}
     whole = True
     try:
         for line in _lines(path):
@@ -22,8 +23,12 @@ def summarise(path: str) -> dict[str, Any]:
             try:
                 if not header:
                     header = dict(json.loads(line))
-                elif b'"usage"' in line:
-                    _add(totals, header, json.loads(line))
+                elif b'"usage"' in line or b'"request/context"' in line:
+                    event = json.loads(line)
+                    if event["type"] == "request/context":
+                        route = event["data"]
+                    elif usage := _usage(event):
+                        _add(totals, header, route, event, usage)
             except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
                 whole = False
     except (OSError, zstandard.ZstdError):
@@ -53,17 +58,28 @@ def _decompressed_lines(file: io.BufferedReader) -> Iterator[bytes]:
         raise zstandard.ZstdError("the last frame is cut short")
 
 
+def _usage(event: dict[str, Any]) -> Any:
+    if event["type"] == "assistant/attempt":  # It failed or was retried, and was still paid for.
+        chunks = (record.get("chunk", {}) for record in reversed(event["data"]["stream"]))
+        return next((chunk["usage"] for chunk in chunks if chunk.get("type") == "usage"), None)
+    counted = event["type"] in ("assistant/message", "compaction/summary")
+    return event["data"].get("usage") if counted else None
+
+
 def _add(
-    totals: dict[tuple[str, str, str], list[int]], header: dict[str, Any], event: dict[str, Any]
+    totals: dict[tuple[str, str, str], list[int]],
+    header: dict[str, Any],
+    route: dict[str, Any],
+    event: dict[str, Any],
+    usage: dict[str, Any],
 ) -> None:
+    """``route`` is that of the last request, for an event that does not name its own."""
     data = event["data"]
-    if event["type"] not in ("assistant/message", "compaction/summary") or not data.get("usage"):
-        return
     # A fork starts with a copy of its parent's events, which were paid for once.
     if header.get("parentSession") and event["time"] < header["createdAt"]:
         return
-    route = data["message"]["source"] if "message" in data else data
+    route = route | (data["message"]["source"] if "message" in data else data)
     day = time.strftime("%F", time.localtime(event["time"] / 1000))
     key = (day, f"{route['provider']}/{route['model']}", header.get("cwd", ""))
-    counts = [1, *(int(data["usage"].get(name) or 0) for name in _COUNTS)]
+    counts = [1, *(int(usage.get(name) or 0) for name in _COUNTS)]
     totals[key] = [a + b for a, b in zip(totals.get(key, [0] * len(counts)), counts, strict=True)]

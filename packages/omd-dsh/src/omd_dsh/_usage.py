@@ -13,7 +13,7 @@ from omd_core import Home
 KEYS = ("day", "model", "project")
 COUNTS = ("calls", "input", "output", "reasoning", "cache_read", "cache_write")
 _LOG = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 def read_logs(home: Home) -> dict[str, dict[str, Any]]:
@@ -27,7 +27,8 @@ def read_logs(home: Home) -> dict[str, dict[str, Any]]:
         known = saved["logs"] if saved["version"] == version else {}
     logs = {}
     for path, stamp in _find_logs(home):
-        if path in known and known[path]["stamp"] == stamp:
+        # What could not be read may be readable now, with the same stamp.
+        if path in known and known[path]["stamp"] == stamp and known[path]["whole"]:
             logs[path] = known[path]
         else:
             from ._session_log import summarise
