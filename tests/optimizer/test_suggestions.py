@@ -235,3 +235,11 @@ def test_a_suggestion_names_the_package_it_needs(log, machine):
     log.gap(times=2)
     machine.configure(plugins={"pluginforge": False})
     assert "This needs omd-pluginforge" in machine.run("next").out
+
+
+def test_show_gives_the_agent_nothing_but_evidence(log, session):
+    note = log.record("advisor.note", {"text": "private"}, session="another")
+
+    shown = session.call_tool("opt_control", {"action": "show", "evidence": f"event-{note}"})
+
+    assert shown.is_error and "private" not in shown.text

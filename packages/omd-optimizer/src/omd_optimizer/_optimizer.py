@@ -12,6 +12,7 @@ from ._fold import Fold
 from ._planner import Planner
 from ._policy import Policy
 from ._suggestion import Suggestion
+from ._tables import EVIDENCE
 from ._view import View
 
 SHOWN = 5
@@ -73,7 +74,8 @@ class Optimizer:
         digits = (evidence_id := evidence_id.strip().lower()).removeprefix("event-")
         if digits.isdecimal() and len(digits) < 18:
             event = next(self.view.events(after=int(digits) - 1), None)
-            if event and event.id == int(digits):
+            # The log also holds what other packages keep of other conversations.
+            if event and event.id == int(digits) and event.type in EVIDENCE:
                 return attrs.asdict(event)
         elif procedure := self.policy.find(Procedure, evidence_id):
             return attrs.asdict(procedure)
