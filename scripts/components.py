@@ -40,7 +40,7 @@ def main():
         if args.wheels:
             print(f"{name} @ {wheel(name, args.wheels).as_uri()}")
         else:
-            print(f"{name} @ git+{args.git.removeprefix('git+')}#subdirectory=packages/{name}")
+            print(f"git+{args.git.removeprefix('git+')}#subdirectory=packages/{name}")
 
 
 if __name__ == "__main__":
