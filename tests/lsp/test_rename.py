@@ -149,6 +149,60 @@ def test_mentions_past_the_limit_are_flagged_and_never_guessed_at(machine, agent
     assert "too many to look up: a.py:5:3" in proposal["warnings"][0]
 
 
+def test_a_module_is_refused_but_its_alias_is_renamed(machine, agent):
+    machine.write("pack/__init__.py", "")
+    machine.write("pack/old.py", "x = 1\n")
+    machine.write("a.py", "import json, pack\nfrom pack import old\njson.loads(old.x)\n")
+    aliased = machine.write("b.py", "import json as js\njs.loads('1')\n")
+
+    for name in ("json", "pack", "old"):
+        with pytest.raises(OmdError, match=f"{name} is a module"):
+            agent.propose("a.py", name)
+    agent.rename("b.py", "js")
+
+    assert aliased.read_text() == "import json as fresh\nfresh.loads('1')\n"
+
+
+def test_a_mangled_use_and_a_clash_with_a_relative_in_another_file_are_flagged(machine, agent):
+    machine.write("a.py", "class A:\n    def above(self): ...\n")
+    machine.write("b.py", "from a import A\nclass B(A):\n    def old(self): ...\n    __own = 1\n")
+    machine.write("c.py", "from b import B\nclass C(B):\n    def below(self): ...\nB._B__own\n")
+
+    assert "override the other: a.py:2:9" in agent.propose("b.py", "old", "above")["warnings"][0]
+    assert "override the other: c.py:3:9" in agent.propose("b.py", "old", "below")["warnings"][0]
+    assert not agent.propose("b.py", "old")["warnings"]
+    assert "mangled form: c.py:4:3" in agent.propose("b.py", "__own")["warnings"][0]
+
+
+def test_the_mark_before_a_name_is_never_dropped(with_npm, machine, agent):
+    sheet = machine.write("a.scss", "$size: 1;\n.old { top: $size }\n.old a { top: 0 }\n")
+    code = machine.write("a.ts", "export class A { #old = 1; f() { return this.#old } }\n")
+    expected = {file: file.read_text().replace("old", "fresh") for file in (sheet, code)}
+
+    agent.rename("a.scss", "old")
+    agent.rename("a.ts", "old")
+
+    assert {file: file.read_text() for file in expected} == expected
+    with pytest.raises(OmdError, match=r"must start with \$"):
+        agent.propose("a.scss", "$size")
+
+
+def test_no_source_is_passed_over_in_silence(with_npm, machine, agent):
+    use = 'import { old } from "./a"\nold("\0")\n'
+    machine.write("a.ts", "export function old() {}\n")
+    with_nul = machine.write("nul.ts", use)
+    machine.write("wide.ts", "declare const other: any\nother.old()\n".encode("utf-16"))
+    machine.write(".gitignore", "lib\n")
+    machine.write("src/lib/b.ts", "")
+
+    proposal = agent.propose("a.ts", "old")
+    agent.apply(proposal)
+
+    assert with_nul.read_text() == use.replace("old", "fresh")
+    assert "not UTF-8: wide.ts" in proposal["warnings"][0]
+    assert proposal["effects"][-1] == "Not searched, as .gitignore names them: src/lib/"
+
+
 def test_an_override_is_found_through_an_aliased_base(machine, agent):
     machine.write("a.py", "class A:\n    def old(self): ...\n")
     heir = machine.write("b.py", "from a import A as Z\nclass B(Z):\n    def old(self): ...\n")

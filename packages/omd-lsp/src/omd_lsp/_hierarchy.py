@@ -70,7 +70,20 @@ class Hierarchy:
                 "which will go on using the old name."
             )
         own = sorted(each for each in family if sources.is_own(each.path))
+        if name == self._plan.old and not private and self._server.provides("typeHierarchy"):
+            self._warn_of_clashes(set(own))
         return [spot for each in own for spot in self._members(each, name)]
+
+    def _warn_of_clashes(self, family: set[Spot]) -> None:
+        """The new name would override a base's member, or be overridden by an heir's."""
+        new, sources = self._plan.new, self._server.sources
+        line = _reach(_reach(family, self._children), self._parents) - family
+        taken = [spot for each in sorted(line) for spot in self._members(each, new)[:1]]
+        if places := [sources.place(spot.path, spot.start) for spot in taken]:
+            self._plan.warnings.append(
+                f"{new} is already a member of a base class or subclass, so one would override "
+                f"the other: {listing(places)}"
+            )
 
     def _grow(self, family: set[Spot], name: str) -> None:
         sources = self._server.sources

@@ -57,7 +57,13 @@ def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
         remaining.append({"label": summary, "lines": unread})
     _warn_of_blind_spots(plan)
     suspects = [spot.path for label in (_MISSED, _UNTIED, _OTHER) for spot in groups[label]]
-    return {"remaining": remaining, "suspects": [*map(sources.name, dict.fromkeys(suspects))][:50]}
+    ignored = sorted(f"{sources.name(path)}/" for path in sources.tree.ignored)
+    return {
+        "remaining": remaining,
+        "suspects": [*map(sources.name, dict.fromkeys(suspects))][:50],
+        # Tools' caches start with a dot, and would crowd out the folders that matter.
+        "ignored": listing(sorted(ignored, key=lambda name: "/." in f"/{name}")),
+    }
 
 
 def _lines(plan: Plan, spots: list[Spot]) -> list[str]:

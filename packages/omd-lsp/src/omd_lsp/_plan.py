@@ -20,7 +20,7 @@ class Plan:
         self.server, self.old, self.new = server, old, new
         self.edits: dict[str, dict[tuple[int, int], Edit]] = {}
         self.warnings: list[str] = []
-        self.named = list(server.sources.tree.containing(old))
+        self.named = list(server.sources.tree.containing(old, code=server.spec.suffixes))
         self._meanings: dict[Spot, list[Spot]] = {}
         self._pattern = name_pattern(server, old)
 
@@ -46,6 +46,10 @@ class Plan:
                     f"The server would replace {edit.old[:40]!r}, not {self.old}, at "
                     f"{self.server.sources.place(path, edit.start)}. Nothing was proposed."
                 )
+            # A server takes the mark of `.class`, `#id` or `#private` for part of the name.
+            marked = edit.old in (f".{self.old}", f"#{self.old}")
+            if marked and edit.new == self.new and self.new[0] != "#":
+                edit = Edit(edit.start + 1, self.old, self.new)
             if not edit.old and (earlier := edits.get((edit.start, edit.end))):
                 edit = edit._replace(new=earlier.new + edit.new)
             if edit.old and edits.get((edit.start, edit.end), edit) != edit:

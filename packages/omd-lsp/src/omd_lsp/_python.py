@@ -1,16 +1,38 @@
 """What Python's servers leave out of a rename: overrides, some uses, and ``__all__``."""
 
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
+
+from omd_core import OmdError
 
 from ._hierarchy import Hierarchy
 from ._journal import count, listing
 from ._plan import Plan
 from ._server import Spot
 from ._text import Text
+
+_AS = re.compile(r"\bas[\s\\]+\Z")
+
+
+def refuse_module(plan: Plan, definitions: list[Spot]) -> None:
+    """A server renames ``import old`` without moving the file, which breaks the import."""
+    text = plan.server.sources.text
+    files = (Path(spot.path) for spot in definitions)
+    modules = {file.parent.name if file.stem == "__init__" else file.stem for file in files}
+    is_alias = any(
+        _AS.search(text(path).content, max(start - 80, 0), start)
+        for path, edits in plan.edits.items()
+        for start, _ in edits
+    )
+    if modules <= {plan.old} and not is_alias:
+        raise OmdError(
+            f"{plan.old} is a module, and a rename cannot move files. Move it and edit its imports."
+        )
 
 
 def complete_python_rename(plan: Plan, start: Spot, *, is_alias: bool) -> None:
@@ -31,6 +53,8 @@ def complete_python_rename(plan: Plan, start: Spot, *, is_alias: bool) -> None:
             for spot in entries:
                 plan.replace(spot)
     _warn_of_shared_uses(plan, family)
+    if plan.old.startswith("__") and not plan.old.endswith("__"):
+        _warn_of_mangled_uses(plan)
 
 
 def settle_untyped_uses(plan: Plan, *, include: bool) -> None:
@@ -87,6 +111,21 @@ def _module_binding(plan: Plan, path: str) -> list[Spot]:
     finally:
         server.show(path, content)
     return [server.spot_of(each) for each in (answer if isinstance(answer, list) else [answer])]
+
+
+def _warn_of_mangled_uses(plan: Plan) -> None:
+    """Outside its class, ``__name`` is spelled ``_Class__name``."""
+    sources, mangled = plan.server.sources, re.compile(rf"\b_\w+{re.escape(plan.old)}\b")
+    places = [
+        sources.place(path, match.start())
+        for path in plan.named
+        if (text := sources.readable(path))
+        for match in mangled.finditer(text.content)
+    ]
+    if places:
+        plan.warnings.append(
+            f"Not renamed, and likely to break: {plan.old} in its mangled form: {listing(places)}"
+        )
 
 
 def _warn_of_shared_uses(plan: Plan, family: set[Spot]) -> None:

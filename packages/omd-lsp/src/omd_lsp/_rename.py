@@ -16,7 +16,7 @@ from ._journal import VERSION, FileChange, check_writable
 from ._leftovers import account_for_leftovers
 from ._plan import Plan
 from ._pool import Pool, source_path
-from ._python import complete_python_rename, settle_untyped_uses
+from ._python import complete_python_rename, refuse_module, settle_untyped_uses
 from ._refactor_tool import Arguments
 from ._server import Server, Spot
 from ._symbols import name_at, names_within, resolve
@@ -56,9 +56,13 @@ def _plan(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
     plan = Plan(server, name_at(server, asked), arguments.new_name)
     if plan.old == plan.new:
         raise OmdError(f"It is already named {plan.old}.")
+    mark = re.match(r"[$@]|--", plan.old) if server.spec.language_of(".css") else None
+    if mark and not plan.new.startswith(mark[0]):
+        raise OmdError(f"The new name of {plan.old} must start with {mark[0]} too.")
     server.take_in([path, *plan.named])
     # From a use, some servers rename only the local import. An alias has no such declaration.
-    declarations = names_within(server, server.find("definition", asked), plan.old)
+    definitions = server.find("definition", asked)
+    declarations = names_within(server, definitions, plan.old)
     own = [spot for spot in declarations if server.sources.is_own(spot.path)]
     if declarations and not own:
         plan.require_own(declarations[0].path)
@@ -70,6 +74,8 @@ def _plan(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
             f"{server.sources.line(asked.path, asked.start)}"
         )
     if server.spec.language_of(".py"):
+        if not declarations:
+            refuse_module(plan, definitions)
         complete_python_rename(plan, start, is_alias=not own)
         settle_untyped_uses(plan, include=arguments.include_untyped)
     else:

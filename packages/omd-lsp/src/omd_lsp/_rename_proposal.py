@@ -16,6 +16,8 @@ class RenameHandler(ProposalHandler):
         effects = [f"Makes {count(edits, 'edit')} in {count(len(journal.changes), 'file')}."]
         if not job.payload["remaining"]:
             effects.append("The old name occurs nowhere else in the files searched.")
+        if job.payload["ignored"]:
+            effects.append(f"Not searched, as .gitignore names them: {job.payload['ignored']}")
         remaining = (
             Block(group["label"], "\n".join(group["lines"])) for group in job.payload["remaining"]
         )

@@ -3,6 +3,7 @@
 import glob
 import os
 import time
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -33,6 +34,7 @@ class Tree:
 
     files: dict[str, Stamp] = attrs.Factory(dict)
     dependencies: dict[str, tuple[int, ...]] = attrs.Factory(dict)
+    ignored: list[str] = attrs.Factory(list)
 
     @classmethod
     def scan(cls, folder: str, hidden: frozenset[str]) -> "Tree":
@@ -74,14 +76,21 @@ class Tree:
             self.dependencies[path] = tuple(os.stat(site).st_mtime_ns for site in sites)
         elif not entry.is_symlink():
             # Patterns such as build/ often catch a package that is in fact tracked.
-            return not _ignored(path, ignores) or os.path.exists(f"{path}/__init__.py")
+            if not _ignored(path, ignores) or os.path.exists(f"{path}/__init__.py"):
+                return True
+            self.ignored.append(path)
         return False
 
     def is_dependency(self, path: str) -> bool:
         return any(path.startswith(f"{folder}/") for folder in self.dependencies)
 
-    def containing(self, word: str, suffixes: tuple[str, ...] = ("",)) -> Iterator[str]:
-        """The text files with one of these endings in which ``word`` occurs, in order."""
+    def containing(
+        self, word: str, suffixes: tuple[str, ...] = ("",), *, code: tuple[str, ...] = ()
+    ) -> Iterator[str]:
+        """The text files with one of these endings in which ``word`` occurs, in order.
+
+        A NUL marks a file as binary, unless it is UTF-16 or has an ending in ``code``.
+        """
         wanted = word.encode()
         for path, (_, size, _) in sorted(self.files.items()):
             if size > MAX_FILE_BYTES or not path.lower().endswith(suffixes):
@@ -90,13 +99,16 @@ class Tree:
                 file = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
                 try:
                     data = os.read(file, 65536)
-                    if len(data) == 65536 and b"\0" not in data:
+                    wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+                    is_text = wide or path.lower().endswith(code)
+                    if len(data) == 65536 and (is_text or b"\0" not in data):
                         data += os.read(file, MAX_FILE_BYTES)
                 finally:
                     os.close(file)
             except OSError:
                 continue
-            if wanted in data and b"\0" not in data:
+            found = word in data.decode("utf-16", "replace") if wide else wanted in data
+            if found and (is_text or b"\0" not in data):
                 yield path
 
 
