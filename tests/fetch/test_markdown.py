@@ -127,3 +127,19 @@ def test_nesting_past_the_limit_is_an_error_and_not_a_short_page(depth):
 @pytest.mark.parametrize("html", ["", "<!-- x -->", "<div id=app></div><script>go()</script>"])
 def test_a_page_without_text_says_so(html):
     assert "no text" in convert_html(html.encode(), "https://example.com/")[1]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<head>{ARTICLE}</head><h2>Next</h2><p>It is now <a href='/a'>Install</a>.</p>",
+        f"<main>{PROSE}<h2>Next</h2><ul><li><a href='/a'>Install</a></ul></main>",
+        f"<article>{PROSE}</article><article><h2>Next</h2><a href='/a'>Install</a></article>",
+    ],
+    ids=["notice", "guide", "blog"],
+)
+def test_an_ordinary_page_keeps_its_headings_and_links(html):
+    text = markdown(html)
+
+    assert "## Next" in text
+    assert "[Install](https://example.com/a)" in text

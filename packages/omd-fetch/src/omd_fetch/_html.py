@@ -1,7 +1,7 @@
 """HTML as Markdown.
 
-An article extractor guesses which paragraphs matter. That suits news and mangles manuals, so
-it is used only for prose. Other pages keep everything within their main landmark.
+An article extractor guesses which paragraphs matter. That suits news, but elsewhere it drops
+headings and links. Pages that do not call themselves articles keep their whole main landmark.
 """
 
 import re
@@ -24,6 +24,7 @@ _MANUAL_GENERATORS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_ARTICLE = 200_000  # Characters. Longer pages are books or specifications.
+_SHORTEST_ARTICLE = 250  # Below this, trafilatura falls back to bare text.
 _LINK_TARGET = re.compile(r"\]\(<?http[^)\s]*\)")
 
 
@@ -37,10 +38,10 @@ def convert_html(source: bytes, url: str, *, whole: bool = False) -> tuple[str, 
         return to_markdown(body), ""
     region = main_region(deepcopy(body))
     text, kept = "", text_length(region)
-    if kept < _LONGEST_ARTICLE and not _is_manual(page, region):
+    if kept < _LONGEST_ARTICLE and page.xpath(_ARTICLE_MARKS) and not _is_manual(page, region):
         article = _article(page)
         length = _length(article)
-        if length >= kept * 0.6 or (length > 250 and page.xpath(_ARTICLE_MARKS)):
+        if length > _SHORTEST_ARTICLE:
             text, kept = article, length
     text = text or to_markdown(region)
     if kept * 2 >= everything:
@@ -51,12 +52,8 @@ def convert_html(source: bytes, url: str, *, whole: bool = False) -> tuple[str, 
 
 def _is_manual(page: HtmlElement, region: HtmlElement) -> bool:
     generators: Iterable[str] = page.xpath("//meta[@name='generator']/@content")
-    if any(map(_MANUAL_GENERATORS.search, generators)) or region.xpath(".//pre[normalize-space()]"):
-        return True
-    if page.xpath(_ARTICLE_MARKS):
-        return False
-    is_index = sum(map(text_length, region.iter("a"))) > 0.8 * text_length(region)
-    return is_index or bool(region.xpath("(.//code)[1] | (.//th)[1]"))
+    has_code = bool(region.xpath(".//pre[normalize-space()]"))
+    return has_code or any(map(_MANUAL_GENERATORS.search, generators))
 
 
 def _article(page: HtmlElement) -> str:
