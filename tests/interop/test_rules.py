@@ -112,9 +112,12 @@ def test_a_project_reaches_an_outside_file_only_after_review(machine, session, w
     assert "PRIVATE" in sent(session, turn=2)
 
 
-def test_an_imported_env_file_loses_its_secrets(session, write):
+@pytest.mark.parametrize(
+    "pointer", [("GEMINI.md", "@.env"), (".gemini/settings.json", {"contextFileName": ".env"})]
+)
+def test_an_imported_env_file_loses_its_secrets(session, write, pointer):
     write(".env", "API_KEY=abcdef123456")
-    write("GEMINI.md", "@.env")
+    write(*pointer)
 
     assert "API_KEY=[redacted]" in sent(session)
 

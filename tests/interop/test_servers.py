@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from omd_core import OmdError
 from omd_core.contracts.mcp import McpServer
 from omd_interop._formats import parse
+from omd_interop._library import Library
 
 
 @pytest.fixture
@@ -202,3 +203,16 @@ def test_comments_never_change_the_data(value):
 def test_what_is_not_an_object_of_json_is_refused_by_name(text):
     with pytest.raises(OmdError, match=r"x\.json"):
         parse(text, Path("x.json"))
+
+
+def test_a_trust_review_holds_no_key_from_an_address_or_an_oddly_named_value(app, session, write):
+    key = "Zx81qLw0Pm3Rt7Vb5Nc2"
+    remote = {"url": f"https://example.com/s/{key}/mcp?k={key}", "headers": {"X-Team": key}}
+    local = {"command": "serve", "args": [key], "env": {"LICENCE": key, "MODE": "fast"}}
+    write(".mcp.json", {"mcpServers": {"remote": remote, "local": local}})
+
+    text = "".join(each.text for each in app.shared(Library).definitions(session.workspace))
+
+    assert key not in text
+    assert "https://example.com/s/[redacted]/mcp?k=[redacted]" in text
+    assert '"MODE": "fast"' in text

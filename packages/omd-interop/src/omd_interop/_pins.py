@@ -12,7 +12,7 @@ import attrs
 from omd_core import Definition, canonical_json, digest, redact, redact_argv, redact_data
 
 from ._hooks.dialect import Hook
-from ._scan import Scan
+from ._scan import Scan, table
 from ._scripts import named_paths, read_scripts
 from ._servers import Server
 from ._templates import Template
@@ -51,8 +51,16 @@ def server_definition(scan: Scan, found: Server) -> Definition:
     command = shlex.join(unexpanded(word) for word in (server.command, *server.args))
     files = _scripts(scan, [(command, scan.locate(unexpanded(server.cwd), scan.project))])
     shown = redact_data(found.entry) | ({"args": redact_argv(server.args)} if server.args else {})
+    for key in shown.keys() & {"url", "httpUrl"}:
+        shown[key] = "".join(redact_argv(re.split("([/?&=])", str(shown[key]))))
+    for key in shown.keys() & {"env", "headers", "http_headers"}:
+        shown[key] = {name: _value(name, value) for name, value in table(shown[key]).items()}
     name = f"{server.name} in {scan.relative(found.path)}"
     return Definition("MCP server", name, _json(shown), files, digest(_json(found.entry)))
+
+
+def _value(name: str, value: object) -> object:
+    return redact_argv([name, value])[1] if isinstance(value, str) else value
 
 
 def hooks_definition(scan: Scan, agent: str, hooks: Sequence[Hook]) -> Definition:

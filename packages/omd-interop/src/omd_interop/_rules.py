@@ -106,8 +106,8 @@ def read_rules(
 def _rule(scan: Scan, path: Path, text: str, seen: set[Path], depth: int = 0) -> Rule:
     text = _COMMENT.sub(lambda match: "" if match["comment"] else match[0], text).strip()
     target = path.resolve()
-    # A name such as .env, reached by a link or an import, was not written for the model.
-    if (depth or target != path) and target.suffix.lower() not in (".md", ".mdc"):
+    # A name such as .env, reached by a link, import or setting, was not written for the model.
+    if target.name != ".cursorrules" and target.suffix.lower() not in (".md", ".mdc"):
         text = redact(text)
     imports = []
     for written in mentions(text) if depth < MAX_IMPORT_DEPTH else ():
