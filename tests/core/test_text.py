@@ -36,6 +36,8 @@ awkward = st.text(
         f'{{"password": "two words {SECRET}"}}',
         f"export MY_TOKEN={SECRET}",
         f"tool --api-key {SECRET}",
+        f'["--token", "{SECRET}"]',
+        f"- --token\n- {SECRET}\n",
         f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
     ],
 )

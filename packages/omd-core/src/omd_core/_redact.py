@@ -12,6 +12,8 @@ _NAME = (
     r"|passphrase|[_-]pass|[_-]pwd|[_-]pat|credentials?|authorization|cookie)"
 )
 _NOT_A_VALUE = r"(?![$<{%\[(]|(?:true|false|null|none|str|string|bearer|basic)\b)"
+# On a command line, in a JSON or YAML flow list, or as the next item of a YAML block list.
+_NEXT_WORD = r"(?:[ \t]{1,4}|[\"']?,\s{0,40}|[\"']?\r?\n[ \t]{0,40}- )"
 # The group named "secret" is what gets masked; the rest of a match is context.
 _PATTERNS = {
     "private key": (
@@ -43,8 +45,8 @@ _PATTERNS = {
         r"(?P<secret>[^\s\"'&,;()\[\]=][^\s\"'&,;()\[\]]{5,511}+)(?![(\[])"
     ),
     "credential option": (
-        rf"(?i)(?<!\S)-[\w-]{{0,40}}{_NAME}[ \t]{{1,4}}[\"']?{_NOT_A_VALUE}"
-        r"(?P<secret>[^\s\"'-][^\s\"']{3,})"
+        rf"(?i)(?<![^\s\"'\[])-[\w-]{{0,40}}{_NAME}{_NEXT_WORD}[\"']?{_NOT_A_VALUE}"
+        r"(?P<secret>[^\s\"'-][^\s\"']{3,}?)(?=[,\]]?(?:[\s\"']|\Z))"
     ),
 }
 _SHORTEST_KNOWN_VALUE = 8
