@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -74,16 +74,22 @@ class Publisher:
     small_tree = staticmethod(small_tree)
 
     def __init__(self, folder):
-        self.old, self.new = Path(REAL or folder, "old"), folder / "new"
-        tree = folder / "oh-my-dsh"
+        self.old, self._tree = Path(REAL or folder, "old"), folder / "oh-my-dsh"
+        self.key = read_key(Path(REAL, "key.pem")) if REAL else Ed25519PrivateKey.generate()
+        if not REAL:
+            seal(small_tree(self._tree), self.old, "1.9", self.key, level=1, health=())
+
+    @cached_property
+    def archive(self):
+        """The same files as version 1.10."""
+        folder, health = self._tree.parent, HEALTH if REAL else ()
         if REAL:
-            self.key = read_key(Path(REAL, "key.pem"))
             subprocess.run(["tar", "-xzf", *self.old.glob("*.tar.gz"), "-C", folder], check=True)
-        else:
-            self.key = Ed25519PrivateKey.generate()
-            seal(small_tree(tree), self.old, "1.9", self.key, level=1, health=())
-        health = HEALTH if REAL else ()
-        self.archive = seal(tree, self.new, "1.10", self.key, level=1, health=health)
+        return seal(self._tree, folder / "new", "1.10", self.key, level=1, health=health)
+
+    @property
+    def new(self):
+        return self.archive.parent
 
 
 class User(Machine):

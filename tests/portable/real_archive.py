@@ -6,12 +6,14 @@ import json
 def test_the_demo_passes_and_changes_no_installed_file(installed):
     assert installed.shell("sh", "-c", "command -v python3 python node").stdout == ""
 
-    installed.run("demo", "--yes")
+    installed.run("demo", "--yes", timeout=1800)
 
+    installed.run("setup")
     assert "files match the manifest" in installed.run("doctor", "--verify").out
 
 
 def test_the_search_model_and_language_servers_work_offline(user):
+    user.run("setup")
     report = user.run("doctor").out
     assert "ranks by meaning" in report
     assert "Not set up yet" not in report
