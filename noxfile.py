@@ -144,7 +144,12 @@ def _test_tools() -> list[str]:
 
 def _test_installed(session: nox.Session) -> None:
     session.run("python", "-I", "scripts/check_installed.py", *NAMES)
-    session.run("pytest", "-q", *(session.posargs or [*PARALLEL, "-m", "not install"]))
+    # Of the slow tests through the harness, only those of the bridge; ./check runs the rest.
+    folders = [
+        str(path) for path in Path("tests").iterdir() if path.is_dir() and path.name != "e2e"
+    ]
+    chosen = [*PARALLEL, "-m", "not install", *sorted(folders), CONTRACT_TESTS[0]]
+    session.run("pytest", "-q", *(session.posargs or chosen))
 
 
 @nox.session(venv_backend="uv")
