@@ -127,6 +127,11 @@ def _mount(path: str, kind: str) -> list[str]:
 
 
 def _descriptor(content: bytes) -> str:
-    descriptor = os.memfd_create("omd-sandbox", 0)
+    if hasattr(os, "memfd_create"):
+        descriptor = os.memfd_create("omd-sandbox", 0)
+    else:  # Conda's Python is built against a C library from before that call.
+        import ctypes
+
+        descriptor = ctypes.CDLL(None).memfd_create(b"omd-sandbox", 0)
     os.pwrite(descriptor, content, 0)
     return str(descriptor)
