@@ -1,0 +1,1 @@
+"""Runs the agent's shell commands in Nushell."""
