@@ -92,9 +92,12 @@ def python_megabytes(argv, machine, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--sandbox", choices=["bubblewrap", "landlock"], default="bubblewrap")
+    args = parser.parse_args()
+    rounds = args.rounds
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         machine = Machine(Path(folder), model)
+        machine.env["OMD_SANDBOX"] = args.sandbox
         with open(machine.home.root / "cordis.patch.yml", "a") as patch:
             patch.writelines(f"- {{id: {row}, disabled: true}}\n" for row in UPLOADS)
         omd = str(Path(sys.executable).with_name("omd"))
