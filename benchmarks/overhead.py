@@ -5,6 +5,7 @@ Both arms are the real harness with an instant scripted model, interleaved in on
 
 import argparse
 import itertools
+import json
 import queue
 import statistics
 import subprocess
@@ -21,6 +22,7 @@ from omd_testing import Machine, ScriptedModel
 
 # OMD turns these uploads off, so plain dsh does not pay for them here either.
 UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek")
+TIMER = Path(__file__).resolve().with_name("overhead_timer.mjs")
 STEPS = 25
 CALLS = {
     "write": lambda file: {"file_path": file, "content": "old\n"},
@@ -76,6 +78,10 @@ def steps_in_turn(arms, machine, model):
     return times
 
 
+def median_difference(ours, plain):
+    return statistics.median(a - b for a, b in zip(ours, plain, strict=True))
+
+
 def python_megabytes(argv, machine, model):
     sizes = []
 
@@ -100,6 +106,8 @@ def main():
         machine.env["OMD_SANDBOX"] = args.sandbox
         with open(machine.home.root / "cordis.patch.yml", "a") as patch:
             patch.writelines(f"- {{id: {row}, disabled: true}}\n" for row in UPLOADS)
+            timer = {"id": "timer", "name": str(TIMER), "config": {"folder": str(machine.folder)}}
+            patch.write(f"- {json.dumps({'insert': [timer]})}\n")
         omd = str(Path(sys.executable).with_name("omd"))
         arms = {
             "omd": [omd, "headless", "Go."],
@@ -113,10 +121,14 @@ def main():
         size = interleave(arms, 1, lambda argv: timed(argv, machine) and model.requests[-1].size)
         print(f"first request: {size['omd'] - size['dsh']:.0f} bytes added (target 6000)")
 
-        for tool, times in steps_in_turn(arms, machine, model).items():
-            added = statistics.median(a - b for a, b in zip(*times.values(), strict=True)) * 1e3
+        steps = steps_in_turn(arms, machine, model)
+        calls = [json.loads((machine.folder / f"{name}.json").read_text()) for name in arms]
+        for tool, times in steps.items():
+            to_call = median_difference(*(arm[tool] for arm in calls))
+            to_step = median_difference(*times.values()) * 1e3
             plain = statistics.median(times["dsh"]) * 1e3
-            print(f"{tool}: {added:.1f} ms added to a step of {plain:.0f} ms (target 2)")
+            print(f"{tool}: {to_call:.1f} ms added to the call (target 2), ", end="")
+            print(f"{to_step:.1f} ms to the whole step of {plain:.0f} ms")
 
         megabytes = python_megabytes(arms["omd"], machine, model)
         print(f"Python process: {megabytes:.0f} MB resident (target 60)")

@@ -79,7 +79,8 @@ def test_a_running_program_is_paused_and_ends_when_the_mode_changes(
         assert debug("continue")["status"] == "running"
     with pytest.raises(OmdError, match="needs a stopped program"):
         debug("stack")
-    assert debug("pause")["location"]["function"] == "spin"
+    paused = debug("pause")
+    assert paused.get("location", {}).get("function") == "spin", paused
 
     host.permission_mode = lambda _: "read-only"
 

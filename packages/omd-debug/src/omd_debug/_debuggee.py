@@ -103,10 +103,11 @@ class Debuggee:
                     self.status = "stopped"
                     raise
 
-    def wait(self, cancelled: threading.Event | None = None) -> None:
-        """Until the program stops or ends, or for ``STOP_SECONDS``."""
+    def wait(self, cancelled: threading.Event | None = None, share: float = 1) -> None:
+        """Until the program stops or ends, or for a ``share`` of ``STOP_SECONDS``."""
         self._until(
-            lambda: self.status != "running" or bool(cancelled and cancelled.is_set()), STOP_SECONDS
+            lambda: self.status != "running" or bool(cancelled and cancelled.is_set()),
+            STOP_SECONDS * share,
         )
 
     def new_output(self, limit: int) -> str:
