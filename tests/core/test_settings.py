@@ -75,3 +75,7 @@ def test_the_schema_and_the_checks_come_from_one_class():
     assert schema_of(Arguments)["properties"]["colours"]["items"] == schema_of(Colours)
     with pytest.raises(OmdError, match=r"colours\[1\]\.bright"):
         structure({"colours": [{}, {"bright": 1}]}, Arguments)
+
+
+def test_a_value_annotated_as_object_passes_unchanged():
+    assert structure({"a": [1], "b": "x"}, dict[str, object]) == {"a": [1], "b": "x"}

@@ -122,6 +122,7 @@ def _converter() -> "cattrs.Converter":
     strict.register_structure_hook(
         int, lambda value, kind: kind(_expect(value, (int,), "a whole number"))
     )
+    strict.register_structure_hook_func(lambda kind: kind is object, lambda value, _: value)
     strict.register_structure_hook(bool, lambda value, _: _expect(value, (bool,), "true or false"))
     strict.register_structure_hook(
         float, lambda value, _: float(_expect(value, (int, float), "a number"))
