@@ -22,6 +22,8 @@ from ._sources import Sources
 LAUNCH_SECONDS = 30.0
 STOP_SECONDS = 8.0
 MAX_OUTPUT_CHARACTERS = 32_000
+# On Python 3.12 and later, debugpy's sys.monitoring mode cannot pause a one-line loop.
+_DEBUGPY_ENVIRONMENT = {"PYDEVD_DISABLE_FILE_VALIDATION": "1", "PYDEVD_USE_SYS_MONITORING": "0"}
 
 
 class Debuggee:
@@ -103,11 +105,10 @@ class Debuggee:
                     self.status = "stopped"
                     raise
 
-    def wait(self, cancelled: threading.Event | None = None, share: float = 1) -> None:
-        """Until the program stops or ends, or for a ``share`` of ``STOP_SECONDS``."""
+    def wait(self, cancelled: threading.Event | None = None) -> None:
+        """Until the program stops or ends, or for ``STOP_SECONDS``."""
         self._until(
-            lambda: self.status != "running" or bool(cancelled and cancelled.is_set()),
-            STOP_SECONDS * share,
+            lambda: self.status != "running" or bool(cancelled and cancelled.is_set()), STOP_SECONDS
         )
 
     def new_output(self, limit: int) -> str:
@@ -153,7 +154,7 @@ class Debuggee:
                 raise OmdError(f"Cannot connect to {self.plan.subject}: {error}") from None
             self._socket.settimeout(None)
             return self._socket.makefile("rb"), self._socket.makefile("wb")
-        env = scrubbed_environment(session.app.environ) | {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+        env = scrubbed_environment(session.app.environ) | _DEBUGPY_ENVIRONMENT
         pipe, cwd = subprocess.PIPE, self.plan.arguments["cwd"]
         process = self._process = spawn(
             self.plan.command, self.policy, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe

@@ -15,7 +15,6 @@ from ._debuggees import Debuggees
 from ._plan import Request, Target, checked_breakpoints, make_payload
 
 MAX_FRAMES = 100
-_PAUSE_ATTEMPTS = 4
 _RESUMING = {"continue": "continue", "next": "next", "step_in": "stepIn", "step_out": "stepOut"}
 
 
@@ -93,29 +92,15 @@ def _prepare(arguments: Arguments, call: Call) -> Body:
 
 def _move(debuggee: Debuggee, arguments: Arguments, call: Call) -> Body:
     if arguments.action == "pause":
-        _pause(debuggee, arguments, call)
-        return _views.report(debuggee)
-    if debuggee.status == "running" and arguments.action != "continue":
+        if debuggee.status == "running":
+            debuggee.client.request("pause", threadId=_thread(debuggee, arguments))
+    elif debuggee.status == "running" and arguments.action != "continue":
         raise OmdError("The program is running. Use pause, or continue to wait for a stop.")
     # A stop that came after the last reply is reported, not run past.
-    if debuggee.status == "stopped" and debuggee.seen:
+    elif debuggee.status == "stopped" and debuggee.seen:
         debuggee.resume(_RESUMING[arguments.action], _thread(debuggee, arguments))
     debuggee.wait(call.cancelled)
     return _views.report(debuggee)
-
-
-def _pause(debuggee: Debuggee, arguments: Arguments, call: Call) -> None:
-    """Asks again when a pause has no effect, or lands where there is no frame to show."""
-    for attempts_left in reversed(range(_PAUSE_ATTEMPTS)):
-        if debuggee.status != "running" or call.cancelled.is_set():
-            return
-        thread = _thread(debuggee, arguments)
-        debuggee.client.request("pause", threadId=thread)
-        debuggee.wait(call.cancelled, share=1 / _PAUSE_ATTEMPTS)
-        paused = debuggee.status == "stopped" and debuggee.stop.get("reason") == "pause"
-        if paused and attempts_left and not _views.frames(debuggee, thread, 1):
-            debuggee.resume("continue", thread)
-            call.cancelled.wait(0.1)
 
 
 def _inspect(debuggee: Debuggee, arguments: Arguments, call: Call) -> Body:
