@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import nox
 
@@ -96,10 +97,11 @@ def wheels(session: nox.Session) -> None:
 def _build(folder: Path, projects: Iterable[Path]) -> Path:
     from hatchling.builders.wheel import WheelBuilder
 
-    os.environ["OMD_RELEASE"] = "1"
-    for project in projects:
-        builder = WheelBuilder(str(project.resolve()))
-        list(builder.build(directory=str(folder.resolve()), versions=["standard"]))
+    # For this build only: a later install from Git must still refer to our packages by path.
+    with patch.dict(os.environ, OMD_RELEASE="1"):
+        for project in projects:
+            builder = WheelBuilder(str(project.resolve()))
+            list(builder.build(directory=str(folder.resolve()), versions=["standard"]))
     return folder
 
 
