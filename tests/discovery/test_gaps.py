@@ -3,12 +3,13 @@ import pytest
 from omd_console.terminal import TerminalHost
 from omd_contracts.evidence import AssetId, AssetUsed, GapClosed, GapSeen
 from omd_discovery._gaps_command import _rows
+from omd_testing import ScriptedHost
 
 FLIGHTS = "Book a flight with an airline."
 
 
 def gaps(shop):
-    return _rows(shop.app, closed_too=True)
+    return _rows(shop.session, closed_too=True)
 
 
 def test_similar_empty_searches_form_one_gap_across_sessions(shop):
@@ -25,6 +26,19 @@ def test_similar_empty_searches_form_one_gap_across_sessions(shop):
     event = shop.events(GapSeen)[0]
     assert event.subject == first["gap"]
     assert (event.query, event.reason, event.weight) == ("book a flight", "no-hits", 1.0)
+
+
+def test_a_project_neither_joins_nor_closes_the_gap_of_another(shop):
+    ours, session = shop.ask(query="book a flight")["gap"], shop.session
+    (folder := shop.machine.folder / "other").mkdir()
+    shop.session = shop.app.open_session(ScriptedHost(), folder)
+    theirs = {shop.ask(query=query)["gap"] for query in ("book a flight", "Booking flights")}
+    shop.session.tools.add(shop.tool("travel", FLIGHTS))
+    shop.use("travel")
+
+    assert [(gap["id"], gap["status"]) for gap in gaps(shop)] == [(*theirs, "closed")]
+    shop.session = session
+    assert [(gap["id"], gap["count"], gap["status"]) for gap in gaps(shop)] == [(ours, 1, "open")]
 
 
 def test_meaning_joins_other_words_for_one_need_but_not_a_neighbouring_need(by_meaning):

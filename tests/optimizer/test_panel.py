@@ -117,6 +117,18 @@ def test_two_projects_share_no_verdict_suggestion_or_dismissal(project, panel):
     assert "bad" not in skills_of(project.session) and "bad" in skills_of(other.session)
 
 
+def test_two_projects_share_no_gap_and_no_suggestion_to_forge(project, panel):
+    other = project.beside("other")
+    theirs, gap = browser_of(other), project.miss(times=2)
+    assert theirs.rows("next", "gaps") == theirs.rows("next", "suggestions") == {}
+
+    other.miss(times=2)
+    panel.press("dismiss", "next", "suggestions", project.suggest()["id"])
+
+    assert list(panel.rows("next", "gaps")) == [gap]
+    assert (project.suggest()["action"], other.suggest()["action"]) == ("nothing", "forge")
+
+
 def test_an_eval_takes_its_budget_and_shows_its_tasks_and_a_failed_pair(project, panel, app):
     project.skill("good")
     project.measure("skill:good")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from omd_contracts.evidence import AssetRemoved, AssetSaved, AssetUsed
-from omd_discovery._tables import tables
+from omd_contracts.evidence import AssetRemoved, AssetSaved, AssetUsed, list_gaps
+from omd_discovery._tables import _STEPS
 from omd_optimizer._tables import _TABLES, EVIDENCE
 
 
@@ -18,7 +18,8 @@ def stored(machine, app, project):
     workspace = project.session.workspace
     app.trust.accept(workspace, app.trust.changes(workspace))
     with machine.app() as released:
-        tables(released).migrate("omd-optimizer", _TABLES[:1])
+        released.ledger.migrate("omd-discovery", _STEPS[:1])
+        released.ledger.migrate("omd-optimizer", _TABLES[:1])
         for table, values in rows.items():
             for row in values:
                 released.ledger.execute(
@@ -38,6 +39,7 @@ def test_every_event_is_read_with_the_project_that_it_recorded(stored, app, mach
 
 
 def test_dismissals_commands_uses_and_verdicts_are_kept(stored, project):
+    project.call("capability_search", {"action": "report_gap", "query": "convert heic photos"})
     found = project.suggest()
     unload, forge = found["dismissed"]
     assert "make check" in found["title"] and "heic" in forge["title"]
@@ -46,3 +48,14 @@ def test_dismissals_commands_uses_and_verdicts_are_kept(stored, project):
 
     text = project.slash()
     assert text.startswith("Unload skill:bad") and "says harms" in text and "Used 1 time" in text
+
+
+def test_a_gap_with_no_project_is_listed_everywhere_until_one_meets_it_again(stored, project):
+    other = project.beside("other")
+    [old] = list_gaps(project.session)
+    assert list_gaps(other.session) == [old] and other.suggest()["dismissed"] == []
+
+    other.call("capability_search", {"action": "report_gap", "query": "converting heic photos"})
+
+    assert [(gap.id, gap.count) for gap in list_gaps(other.session)] == [(old.id, 4)]
+    assert list_gaps(project.session) == []

@@ -69,6 +69,16 @@ def test_a_command_that_was_hard_to_get_passing_becomes_a_skill(work, suggest, s
     assert suggest()["action"] == "nothing"
 
 
+def test_no_skill_is_suggested_for_a_command_that_a_rule_covers(project, work, suggest):
+    for _ in range(3):
+        work(("make check", 0))
+    assert suggest()["action"] == "save_skill"
+
+    project.decide("skill_control", {"action": "prepare_rule", "text": "Test with `make check`."})
+
+    assert suggest()["action"] == "nothing"
+
+
 def test_only_commands_that_do_work_pass_and_hold_no_secret_are_kept(work, suggest, app):
     secret = "sk-" + "a1B2" * 8
     commands = [("git status | grep 'a|b' 2>&1", 0), ("make bad", 1), (f"deploy {secret}", 0)]

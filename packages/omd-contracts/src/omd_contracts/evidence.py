@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, Self
 
 import attrs
 
-from omd_core import App, Event, MissingService, ServiceKey, Workspace
+from omd_core import App, Event, MissingService, ServiceKey, Session, Workspace
 
 GAINS = ("helps", "improved", "saves")
 LOSSES = ("harms", "regressed", "costs")
@@ -198,7 +198,11 @@ class GapClosed(Event):
 
 @attrs.frozen
 class Gap:
-    """``count`` is of empty searches and reports; ``weight`` also has the hits left unused."""
+    """``count`` is of empty searches and reports; ``weight`` also has the hits left unused.
+
+    ``project`` is the repository that it was seen in. Earlier releases did not record that, so
+    their gaps have none, and are listed everywhere until a project meets them again.
+    """
 
     number: int
     id: str
@@ -208,26 +212,27 @@ class Gap:
     first_seen: float
     last_seen: float
     closed_by: str
+    project: str = ""
 
 
 class GapList(Protocol):
-    def open(self) -> Sequence[Gap]:
+    def open(self, project: str) -> Sequence[Gap]:
         """Most wanted first."""
 
-    def closed(self) -> Sequence[Gap]:
+    def closed(self, project: str) -> Sequence[Gap]:
         """Most recently seen first."""
 
 
 GAPS = ServiceKey[GapList]("gaps", "omd-discovery")
 
 
-def list_gaps(app: App, *, closed: bool = False) -> Sequence[Gap]:
-    """The open gaps, or the closed ones. Without omd-discovery there are none."""
+def list_gaps(session: Session, *, closed: bool = False) -> Sequence[Gap]:
+    """The project's open gaps, or the closed ones. Without omd-discovery there are none."""
     try:
-        gaps = app.service(GAPS)
+        gaps = session.app.service(GAPS)
     except MissingService:
         return []
-    return gaps.closed() if closed else gaps.open()
+    return (gaps.closed if closed else gaps.open)(str(session.workspace.repository))
 
 
 def misses(app: App, gap: str, *, after: int = 0) -> list[GapSeen]:

@@ -11,7 +11,7 @@ from omd_contracts.session_events import CommandRun, SkillLoaded, TurnEnded
 from omd_core import App, Session, SessionEnded, ToolFinished
 
 from ._catalog import listing
-from ._gaps import Gaps, content_of
+from ._gaps import Gaps, content_of, project_of
 from ._lessons import PastQueries
 from ._model import Model
 from ._tables import tables
@@ -123,9 +123,9 @@ class FollowUp:
 
         for capability in listing(session).by_ref.values():
             if sign in _signs_of_use(capability):
-                use = self._gaps.note_use(capability)
+                use = self._gaps.note_use(project_of(session), capability)
                 described = set(terms(f"{use.name} {use.summary}"))
-                for gap in self._gaps.open():
+                for gap in self._gaps.open(use.project):
                     wanted = set(terms(gap.query))
                     if len(wanted & described) >= _WORDS_THAT_ANSWER * len(wanted):
                         self._gaps.close(gap.id, use.ref, use.content)

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -30,21 +31,25 @@ class GapMatcher:
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         self._vectors: Vectors | None = None
 
-    def similar(self, query: str) -> str:
-        """The id of the open or closed gap that means the same as this query, or ""."""
+    def similar(self, project: str, query: str) -> str:
+        """The id of the project's open or closed gap that means the same as this query, or ""."""
         with self._lock:
             self._read_new_gaps()
-            words = set(terms(query))
-            shared = Counter(at for term in words for at in self._holders.get(term, ()))
-            overlaps = {at: n / (len(words) + self._sizes[at] - n) for at, n in shared.items()}
-            if overlaps and max(overlaps.values()) >= _SAME_WORDS:
-                return self._known[max(overlaps, key=overlaps.__getitem__)].id
-            encoder = self._model.loaded
-            if encoder and self._vectors is not None and encoder.reads(query):
-                cosines = similarity(self._vectors, encoder.encode(query))
-                if cosines.max() >= _SAME_MEANING:
-                    return self._known[int(cosines.argmax())].id
-            return ""
+            alike = (self._known[at].id for at in self._alike(query))
+            return next((gap for gap in alike if self._gaps.is_in(project, gap)), "")
+
+    def _alike(self, query: str) -> Iterator[int]:
+        """Positions of known gaps, best first: those with the same words, then the same meaning."""
+        words = set(terms(query))
+        shared = Counter(at for term in words for at in self._holders.get(term, ()))
+        overlaps = {at: n / (len(words) + self._sizes[at] - n) for at, n in shared.items()}
+        close = (at for at, overlap in overlaps.items() if overlap >= _SAME_WORDS)
+        yield from sorted(close, key=lambda at: -overlaps[at])
+        encoder = self._model.loaded
+        if encoder and self._vectors is not None and encoder.reads(query):
+            cosines = similarity(self._vectors, encoder.encode(query))
+            near = np.flatnonzero(cosines >= _SAME_MEANING).tolist()
+            yield from sorted(near, key=lambda at: -cosines[at])
 
     def _read_new_gaps(self) -> None:
         for gap in self._gaps.after(self._known[-1].number if self._known else 0):
@@ -69,11 +74,12 @@ class GapMatcher:
         uses = self._gaps.noted_uses()
         if not uses or not (encoder := self._model.load()):
             return
-        gaps = self._gaps.open()
-        queries = self._vectors_of(gaps)
+        gaps = {project: self._gaps.open(project) for project in {use.project for use in uses}}
+        queries = {project: self._vectors_of(found) for project, found in gaps.items()}
         described = encoder.vectors([wordings(use.name, use.summary) for use in uses])
         for use, vector in zip(uses, described, strict=True):
-            for gap, cosine in zip(gaps, similarity(queries, vector), strict=True):
+            cosines = similarity(queries[use.project], vector)
+            for gap, cosine in zip(gaps[use.project], cosines, strict=True):
                 if cosine >= _ANSWERS and use.at > gap.last_seen:
                     self._gaps.close(gap.id, use.ref, use.content)
             self._gaps.drop_use(use)

@@ -1,5 +1,6 @@
 """What was looked for and not found: the stored gaps, and the events that tell of them."""
 
+import os
 import time
 from collections.abc import Iterable
 from typing import Literal
@@ -13,6 +14,7 @@ from omd_core import App, Session, digest, redact
 from ._tables import tables
 
 _WEIGHTS = {"no-hits": 1.0, "reported": 1.0, "unused": 0.25}
+_IN_PROJECT = "project IN (?, x'')"
 
 
 @attrs.frozen
@@ -24,6 +26,11 @@ class Use:
     summary: str
     content: str
     at: float
+    project: str
+
+
+def project_of(session: Session) -> str:
+    return str(session.workspace.repository)
 
 
 def content_of(capability: Capability) -> str:
@@ -38,13 +45,16 @@ class Gaps:
         self, session: Session, query: str, reason: Literal["no-hits", "reported"], gap: str
     ) -> str:
         """Count evidence for ``gap``, reopening it if need be, or for a new one. Returns its id."""
-        gap, now = gap or f"gap-{digest(query.casefold())[:10]}", time.time()
+        project = project_of(session)
+        gap = gap or f"gap-{digest(ascii([project, query.casefold()]))[:10]}"
+        values = {"id": gap, "query": query, "weight": _WEIGHTS[reason], "now": time.time()}
         with self._ledger.transaction() as db:
             db.execute(
-                """INSERT INTO discovery_gaps VALUES (NULL, :id, :query, 1, :weight, :now, :now, '')
+                """INSERT INTO discovery_gaps
+                   VALUES (NULL, :id, :query, 1, :weight, :now, :now, '', :project)
                    ON CONFLICT (id) DO UPDATE SET count = count + 1, weight = weight + :weight,
-                   last_seen = :now, closed_by = ''""",
-                {"id": gap, "query": query, "weight": _WEIGHTS[reason], "now": now},
+                   last_seen = :now, closed_by = '', project = :project""",
+                values | {"project": os.fsencode(project)},
             )
             self._record_seen(session, gap, query, reason)
         return gap
@@ -97,29 +107,35 @@ class Gaps:
         sql = "SELECT max(last_seen) FROM discovery_gaps WHERE closed_by = ''"
         return self._ledger.query(sql)[0][0] or 0.0
 
-    def open(self) -> list[Gap]:
-        return self._select("closed_by = '' ORDER BY weight DESC, last_seen DESC")
+    def open(self, project: str) -> list[Gap]:
+        condition = f"{_IN_PROJECT} AND closed_by = '' ORDER BY weight DESC, last_seen DESC"
+        return self._select(condition, os.fsencode(project))
 
-    def closed(self) -> list[Gap]:
-        return self._select("closed_by != '' ORDER BY last_seen DESC")
+    def closed(self, project: str) -> list[Gap]:
+        condition = f"{_IN_PROJECT} AND closed_by != '' ORDER BY last_seen DESC"
+        return self._select(condition, os.fsencode(project))
+
+    def is_in(self, project: str, gap: str) -> bool:
+        return bool(self._select(f"{_IN_PROJECT} AND id = ?", os.fsencode(project), gap))
 
     def after(self, number: int) -> list[Gap]:
         return self._select("number > ? ORDER BY number", number)
 
     def _select(self, condition: str, *values: object) -> list[Gap]:
         rows = self._ledger.query(f"SELECT * FROM discovery_gaps WHERE {condition}", values)
-        return [Gap(*row) for row in rows]
+        return [attrs.evolve(Gap(*row), project=os.fsdecode(row["project"])) for row in rows]
 
-    def note_use(self, capability: Capability) -> Use:
+    def note_use(self, project: str, capability: Capability) -> Use:
         """Keep a use until a process that has the model can compare it with the open gaps."""
         summary = redact(capability.summary.encode("utf-8", "replace").decode())
-        use = Use(capability.ref, capability.name, summary, content_of(capability), time.time())
-        sql = "REPLACE INTO discovery_uses VALUES (?, ?, ?, ?, ?)"
-        self._ledger.execute(sql, attrs.astuple(use))
-        return use
+        row = (capability.ref, capability.name, summary, content_of(capability), time.time())
+        sql = "REPLACE INTO discovery_uses VALUES (?, ?, ?, ?, ?, ?)"
+        self._ledger.execute(sql, (*row, os.fsencode(project)))
+        return Use(*row, project)
 
     def noted_uses(self) -> list[Use]:
-        return [Use(*row) for row in self._ledger.query("SELECT * FROM discovery_uses")]
+        rows = self._ledger.query("SELECT * FROM discovery_uses")
+        return [attrs.evolve(Use(*row), project=os.fsdecode(row["project"])) for row in rows]
 
     def drop_use(self, use: Use) -> None:
         sql = "DELETE FROM discovery_uses WHERE ref = ? AND at = ?"

@@ -7,9 +7,9 @@ from typing import Any
 from omd_console.cli import Cli
 from omd_console.tables import table
 from omd_contracts.evidence import misses
-from omd_core import App, Session
+from omd_core import Session
 
-from ._gaps import Gaps
+from ._gaps import Gaps, project_of
 
 _COLUMNS = ("id", "count", "sessions", "weight", "last_seen", "query")
 _EMPTY = "No gaps are open."
@@ -21,17 +21,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, cli: Cli) -> None:
-    rows = _rows(cli.start(), closed_too=args.all)
+    rows = _rows(cli.session, closed_too=args.all)
     columns = (*_COLUMNS, "closed_by") if args.all else _COLUMNS
     cli.print_rows(rows, columns, as_json=args.json, empty=_EMPTY)
 
 
 def command(session: Session, text: str) -> str:
-    rows = _rows(session.app, closed_too=False)
+    rows = _rows(session, closed_too=False)
     return table(rows, ("id", "count", "query")) if rows else _EMPTY
 
 
-def _rows(app: App, *, closed_too: bool) -> list[dict[str, Any]]:
+def _rows(session: Session, *, closed_too: bool) -> list[dict[str, Any]]:
+    app, project = session.app, project_of(session)
     gaps = app.shared(Gaps)
     gaps.close_built_for()
     if gaps.noted_uses():
@@ -50,7 +51,7 @@ def _rows(app: App, *, closed_too: bool) -> list[dict[str, Any]]:
             "last_seen": _moment(gap.last_seen),
             "closed_by": gap.closed_by,
         }
-        for gap in [*gaps.open(), *(gaps.closed() if closed_too else [])]
+        for gap in [*gaps.open(project), *(gaps.closed(project) if closed_too else [])]
     ]
 
 

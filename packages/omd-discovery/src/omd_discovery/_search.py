@@ -13,7 +13,7 @@ from omd_core import Call, OmdError, Session, UsageError, redact
 from ._catalog import Listing, listing
 from ._follow_up import FollowUp
 from ._gap_matching import GapMatcher
-from ._gaps import Gaps
+from ._gaps import Gaps, project_of
 from ._lessons import PastQueries
 from ._model import Model
 from ._ranking import Entry, Ranking
@@ -52,7 +52,8 @@ def search(call: Call, query: str, kinds: Collection[str], limit: int) -> Found:
         notes.append(_ASK_IN_ENGLISH)
     gap = ""
     if terms(stored):
-        similar = session.app.shared(GapMatcher).similar(stored) if understood else ""
+        matcher = session.app.shared(GapMatcher)
+        similar = matcher.similar(project_of(session), stored) if understood else ""
         if hits:
             session.app.shared(FollowUp).expect(session, stored, [hit for hit, _ in hits], similar)
         elif not notes:  # Only a search that saw everything shows that something is missing.
@@ -72,8 +73,8 @@ def report_gap(call: Call, query: str) -> str:
         shown = ranking.best(query, (), 50)
     if not _understands(ranking, query):
         raise OmdError(f"No gap was recorded. {_ASK_IN_ENGLISH}")
-    gaps = app.shared(Gaps)
-    gap = gaps.see(session, stored, "reported", app.shared(GapMatcher).similar(stored))
+    gaps, similar = app.shared(Gaps), app.shared(GapMatcher).similar(project_of(session), stored)
+    gap = gaps.see(session, stored, "reported", similar)
     gaps.rule_out(gap, [catalog.by_ref[ref] for ref, _ in shown])
     app.shared(FollowUp).forget(session)
     return gap

@@ -20,7 +20,16 @@ _STEPS = [
            ref TEXT NOT NULL, query TEXT NOT NULL, UNIQUE (ref, query))""",
         "CREATE TABLE discovery_progress (event INT NOT NULL)",
         "INSERT INTO discovery_progress VALUES (0)",
-    ]
+    ],
+    # What was stored before this step has an empty project.
+    [
+        "ALTER TABLE discovery_gaps ADD COLUMN project BLOB NOT NULL DEFAULT x''",
+        "ALTER TABLE discovery_uses RENAME TO discovery_old_uses",
+        """CREATE TABLE discovery_uses (ref TEXT, name TEXT NOT NULL, summary TEXT NOT NULL,
+           content TEXT NOT NULL, at REAL NOT NULL, project BLOB, PRIMARY KEY (ref, project))""",
+        "INSERT INTO discovery_uses SELECT *, x'' FROM discovery_old_uses",
+        "DROP TABLE discovery_old_uses",
+    ],
 ]
 
 

@@ -14,6 +14,7 @@ from omd_contracts.evaluation import TRIALS, ask_gates
 from omd_contracts.evidence import AssetId, AssetPromoted, AssetSaved, AssetUsed, Compared, GapSeen
 from omd_contracts.experiments import EXPERIMENTS
 from omd_contracts.hooks import omd_assets, omd_intents
+from omd_contracts.rules import RULES
 from omd_contracts.skills import skills_of
 from omd_core import App, Decision, Event, MissingService, OmdError, Session
 
@@ -71,18 +72,21 @@ class Optimizer:
 
     @cached_property
     def procedures(self) -> list[Procedure]:
-        """This project's commands that no skill was saved for."""
+        """This project's commands that no skill was saved for and no rule quotes."""
         place = str(self._session.workspace.repository)
         answered = {saved.verified_by.strip() for saved in self.saved_here}
+        with suppress(MissingService):
+            for rule in self._app.service(RULES).in_force(self._session):
+                answered.update(rule.text.split("`")[1::2])
         found = self._policy.top(Procedure, 10 * LISTED)
         return [each for each in found if each.place == place and each.text not in answered]
 
     def _unanswered_gaps(self) -> Iterator[list[GapSeen]]:
         """For each open gap that nothing was built for, the misses since it was last closed."""
         built = {saved.gap for saved in self.saved_here}
-        gaps = (
-            gap for gap in evidence.list_gaps(self._app) if gap.count > 1 and gap.id not in built
-        )
+        # A gap with no project may be another's, so nothing is suggested for it.
+        own = (gap for gap in evidence.list_gaps(self._session) if gap.project)
+        gaps = (gap for gap in own if gap.count > 1 and gap.id not in built)
         for gap in islice(gaps, LISTED):
             closings = self._app.events.read(evidence.GapClosed, subject=gap.id)
             yield evidence.misses(self._app, gap.id, after=max((e.id for e in closings), default=0))

@@ -39,7 +39,7 @@ class Overview:
 
 def overview(session: Session) -> Overview:
     app = session.app
-    optimizer, gaps = Optimizer(app, session), list_gaps(app)
+    optimizer, gaps = Optimizer(app, session), list_gaps(session)
     built = {saved.gap: saved.asset.ref for saved in optimizer.saved_here}
 
     def gap_row(gap: Gap) -> Row:
@@ -51,7 +51,7 @@ def overview(session: Session) -> Overview:
         advice=optimizer.advice(),
         open_gaps=len(gaps),
         gaps=[gap_row(gap) for gap in gaps[:LISTED]],
-        closed_gaps=[gap_row(gap) for gap in list_gaps(app, closed=True)[:_CLOSED_GAPS]],
+        closed_gaps=[gap_row(gap) for gap in list_gaps(session, closed=True)[:_CLOSED_GAPS]],
         procedures=[
             {"id": p.key, "command": p.text, "sessions": p.times, "recoveries": p.recoveries}
             for p in optimizer.procedures[:LISTED]

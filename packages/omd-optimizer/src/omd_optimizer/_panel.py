@@ -98,7 +98,7 @@ def _prepare(session: Session, call: NextCall, _values: object) -> Proposal:
 
 
 def gaps(session: Session) -> Iterator[Row]:
-    for gap in list_gaps(session.app)[:LISTED]:
+    for gap in list_gaps(session)[:LISTED]:
         run = partial(_hand_over, f"Forge a plugin for {gap.query!r}", to_forge(gap.id))
         times = Words(f"not found {plural(gap.count, 'time')}", f"{gap.count} 次未找到")
         actions = [Action("forge", _TO_AGENT, run)] if session.tools.find("plugin_forge") else []
@@ -106,7 +106,7 @@ def gaps(session: Session) -> Iterator[Row]:
 
 
 def closed_gaps(session: Session) -> Iterator[Row]:
-    for gap in list_gaps(session.app, closed=True)[:LISTED]:
+    for gap in list_gaps(session, closed=True)[:LISTED]:
         answer = Words(f"closed by {gap.closed_by}", f"已由 {gap.closed_by} 解决")
         yield Row(gap.id, gap.query, facts=[answer], at=gap.last_seen)
 

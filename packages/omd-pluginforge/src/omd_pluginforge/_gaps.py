@@ -18,7 +18,7 @@ def gap_for(session: Session, plugin: Forged, named: str) -> str:
     own = _words(f"{plugin.name} {plugin.summary}")
     shares = {
         gap.id: len(own & (words := _words(gap.query))) / (len(words) or 1)
-        for gap in list_gaps(session.app)
+        for gap in list_gaps(session)
     }
     if shares and shares[best := max(shares, key=shares.__getitem__)] >= 0.5:
         return best

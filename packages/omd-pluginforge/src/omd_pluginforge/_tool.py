@@ -40,7 +40,7 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
     each prepare_* result with proposal_control."""
     session, action = call.session, arguments.action
     if action == "gaps":
-        gaps = list_gaps(call.app)[:50]
+        gaps = list_gaps(session)[:50]
         return {"gaps": [{"gap": gap.id, "query": gap.query, "seen": gap.count} for gap in gaps]}
     if action == "list" or (action == "usage" and not arguments.name):
         return {"plugins": _listing.rows(session)}
