@@ -95,7 +95,17 @@ def test_a_failing_wrapper_is_reported_and_changes_nothing(machine, around):
     assert list(problems) == ["omd_services of the plugin shaky"]
 
 
-def test_a_wrapper_cannot_hide_that_a_guard_plugin_failed(machine):
+def test_an_old_style_wrapper_that_forces_nonsense_changes_nothing(machine):
+    def nonsense():
+        (yield).force_result([1])
+
+    found, problems = names(machine, a=offering("mine"), b=wrapping(nonsense, style="hookwrapper"))
+
+    assert "mine" in found and list(problems) == ["omd_services of the plugin b"]
+
+
+@pytest.mark.parametrize("style", ["wrapper", "hookwrapper"])
+def test_a_wrapper_cannot_hide_that_a_guard_plugin_failed(machine, style):
     class Broken:
         @hookimpl
         def omd_guards(self):
@@ -103,11 +113,11 @@ def test_a_wrapper_cannot_hide_that_a_guard_plugin_failed(machine):
 
     def swallow():
         try:
-            return (yield)
+            (yield).force_result([])
         except OmdError:
             return []
 
-    app = machine.app(a=Broken(), b=wrapping(swallow, "omd_guards"))
+    app = machine.app(a=Broken(), b=wrapping(swallow, "omd_guards", style))
 
     with app, pytest.raises(OmdError, match="no rules"):
         app.named(hooks.omd_guards)

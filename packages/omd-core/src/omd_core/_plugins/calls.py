@@ -52,17 +52,20 @@ def isolate(impl: pluggy.HookImpl, spec: Callable[..., object], report: Report) 
             fail(error)
             return (yield)
         results = yield
+        outcome = pluggy.Result.from_call(results.copy)  # What an old-style wrapper is given.
         try:
             try:
-                running.send(list(results) if impl.wrapper else results)
+                running.send(outcome if old_style else list(results))
             except StopIteration as done:
-                return [checked(group) for group in done.value] if impl.wrapper else None
+                return list(map(checked, outcome.get_result() if old_style else done.value))
             raise OmdError("yielded twice")
         except (Exception, SystemExit) as error:
             fail(error)
             return results
 
-    impl.function = wrapper if impl.wrapper or impl.hookwrapper else plain  # type: ignore[misc]
+    old_style, wraps = impl.hookwrapper, impl.wrapper or impl.hookwrapper
+    impl.function = wrapper if wraps else plain  # type: ignore[misc]
+    impl.wrapper, impl.hookwrapper = wraps, False  # type: ignore[misc]
 
 
 def by_name(groups: list[list[Any]], spec: Callable[..., object], report: Report) -> dict[str, Any]:
