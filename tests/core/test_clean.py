@@ -58,3 +58,14 @@ def test_the_files_of_a_running_harness_stay(omd, machine, place, program):
         stand_in.kill()
 
     assert live.exists() and not ended.exists()
+
+
+def test_what_came_into_use_while_the_question_waited_stays(omd, place, monkeypatch):
+    resumed, idle = (place(f".cache/oh-my-dsh-projects/{name}/a") for name in ("one", "two"))
+    monkeypatch.setattr("omd_console._commands.clean.has_terminal", lambda: True)
+    monkeypatch.setattr("omd_console.cli.Cli.confirm", lambda *_, yes: resumed.touch())
+
+    said = omd("clean").out
+
+    assert resumed.exists() and not idle.exists()
+    assert "Kept after all" in said and "Freed 1 kB" in said

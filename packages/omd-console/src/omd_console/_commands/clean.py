@@ -41,6 +41,13 @@ def run(args: Namespace, cli: Cli) -> int:
     deletes = bool(going) and (args.yes or (has_terminal() and not args.json))
     if deletes and not args.yes:
         cli.confirm(Review(f'Delete what is marked "can go" ({total})'), yes=False)
+        # A session may have started while the question waited.
+        kept = {each.path: each.kept for each in find_leftovers(cli.home, cli.environ, args.days)}
+        for each, _ in going:
+            if kept.get(each.path):
+                print(one_line(f"Kept after all ({kept[each.path]}): {each.path}"))
+        going = [(each, row) for each, row in going if kept.get(each.path) == ""]
+        total = _size(sum(each.bytes for each, _ in going))
     failed = False
     for each, row in going if deletes else ():
         try:
