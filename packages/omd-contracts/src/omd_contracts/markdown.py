@@ -20,7 +20,7 @@ def markdown_line(text: str) -> str:
 
 
 def as_markdown(review: Review) -> str:
-    """For a card that shows the title itreview."""
+    """A review without its title, for a card that shows the title itself."""
     parts = [f"**Warning:** {markdown_line(warning)}" for warning in review.warnings]
     parts.append("\n".join(f"- {markdown_line(effect)}" for effect in review.effects))
     for block in review.blocks:

@@ -10,7 +10,6 @@ import attrs
 
 from omd_core import ServiceKey, SessionEvent
 
-"""What stands in the record where a secret was."""
 Origin = Literal["local", "web", "mcp"]
 
 

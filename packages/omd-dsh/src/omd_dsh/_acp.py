@@ -1,5 +1,6 @@
 """What OMD says to an editor over the Agent Client Protocol. ``acp.mjs`` carries it."""
 
+import re
 import uuid
 
 from omd_contracts.markdown import as_markdown, fenced
@@ -13,6 +14,8 @@ _OPTIONS = {
     Answer.ALWAYS: {"name": "Approve, also in later sessions", "kind": "allow_once"},
     Answer.REJECT: {"name": "Reject", "kind": "reject_once"},
 }
+# Some editors read a title as Markdown and others as text, so only these marks are escaped.
+_MARKUP = re.compile(r"[\\`*\[\]<&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Editor:
@@ -26,7 +29,7 @@ class Editor:
         identity = {"toolCallId": f"omd-{uuid.uuid4()}"}
         card = {
             **identity,
-            "title": one_line(review.title),
+            "title": _title(review),
             "kind": "other",
             "status": "pending",
             "content": [{"type": "content", "content": _text(as_markdown(review))}],
@@ -50,6 +53,10 @@ class Editor:
     def _update(self, session: Session, kind: str, /, **fields: object) -> None:
         update = {"sessionUpdate": kind, **fields}
         self._peer.notify("acp.update", {"session": session.id, "update": update})
+
+
+def _title(review: Review) -> str:
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", one_line(review.title))
 
 
 def _text(text: str) -> dict[str, str]:
