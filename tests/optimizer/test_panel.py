@@ -152,7 +152,7 @@ def test_an_eval_takes_its_budget_and_shows_its_tasks_and_a_failed_pair(project,
 
 def test_a_plugin_can_be_unloaded_and_loaded_and_its_grant_withdrawn(project, panel, app):
     project.plugin("counter", Answer.ALWAYS)
-    [ref] = panel.rows("library", "plugins")
+    ref, *_ = panel.rows("library", "plugins")
 
     assert "message" in panel.press("unload", "library", "plugins", ref)
     assert badges(panel.rows("library", "plugins")[ref]) == ["unloaded"]

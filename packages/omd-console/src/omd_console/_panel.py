@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from omd_contracts.evidence import AssetPromoted, AssetRemoved, AssetSaved
-from omd_contracts.panel import Action, Badge, Detail, Row, Words
+from omd_contracts.panel import Action, Badge, Detail, Message, Row, Words, messages
 from omd_core import (
     Decider,  # noqa: TID251
     Decision,
@@ -28,6 +28,8 @@ _STATUSES = {
     "undone": Badge(Words("undone", "已撤销")),
     "rejected": Badge(Words("rejected", "已拒绝")),
     "discarded": Badge(Words("discarded", "已放弃")),
+    "expired": Badge(Words("expired", "已过期")),
+    "pending": Badge(Words("waiting", "待处理")),
     "stale": Badge(Words("out of date", "已过时"), "warn"),
     "failed": Badge(Words("failed", "失败"), "bad"),
 }
@@ -89,10 +91,14 @@ def _row(proposal: Proposal) -> Row:
     review = proposal.review
     return Row(
         proposal.id,
-        review.title,
-        proposal.error,
+        Message(review.title, exact=True),
+        Message(proposal.error),
         facts=[proposal.id, proposal.digest[:12]],
-        detail=lambda: Detail(review.effects, review.warnings, review.blocks),
+        detail=lambda: Detail(
+            messages(review.effects, exact=True),
+            messages(review.warnings, exact=True),
+            review.blocks,
+        ),
         at=proposal.created,
         version=proposal.digest,
     )
@@ -102,15 +108,15 @@ def _choices(session: Session, proposal: Proposal) -> Iterator[Action]:
     app, via, title = session.app, session.host.name, proposal.review.title
     decider, chat = app.shared(Decider), app.sessions.get(proposal.session)
 
-    def approve(_values: object, *, always: bool = False) -> Words:
+    def approve(_values: object, *, always: bool = False) -> Message:
         done = decider.approve(proposal, via=via, always=always, session=chat)
         if done.status not in ("committed", "approved", "granted"):
             raise OmdError(done.outcome())
-        return Words(f"Approved: {title}", f"已批准：{title}")
+        return Message(f"Approved: {title}", exact=True)
 
-    def reject(_values: object) -> Words:
+    def reject(_values: object) -> Message:
         decider.close(proposal, "rejected", via=via)
-        return Words(f"Rejected: {title}", f"已拒绝：{title}")
+        return Message(f"Rejected: {title}", exact=True)
 
     with suppress(OmdError):  # With its package gone, a proposal can only be rejected.
         lasts = app.proposals.offers_always(proposal)
@@ -127,9 +133,9 @@ def _choices(session: Session, proposal: Proposal) -> Iterator[Action]:
 def _past(session: Session, proposal: Proposal) -> Row:
     decider, title = session.app.shared(Decider), proposal.review.title
 
-    def undo(_values: object) -> Words:
+    def undo(_values: object) -> Message:
         decider.undo(proposal, via=session.host.name)
-        return Words(f"Undone: {title}", f"已撤销：{title}")
+        return Message(f"Undone: {title}", exact=True)
 
     question = Words("Take this back and restore what it replaced?", "撤销此更改并恢复原内容？")
     action = Action("undo", Words("Undo", "撤销"), undo, confirm=question)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from omd_contracts.commands import Command
-from omd_contracts.panel import Addition, Section, Words
+from omd_contracts.panel import Addition, Section, Tab, Words
 from omd_core import App, OmdError, ProposalKind, SettingsSection, Tool, hookimpl, lazy
 
 from .records import Check, CliCommand
@@ -19,6 +19,16 @@ _SUBCOMMANDS = {
     "log": "Show who approved what, and when",
     "setup": "Write the profiles and fetch what optional features need",
 }
+_SECTIONS: tuple[tuple[str, Tab, int, Words, str], ...] = (
+    ("trust", "inbox", 10, Words("Trust", "信任"), "_trust.panel:waiting"),
+    ("proposals", "inbox", 20, Words("Proposals", "提案"), "_panel:waiting"),
+    ("grants", "library", 70, Words("Standing approvals", "长期授权"), "_panel:grants"),
+    ("trusted", "library", 80, Words("Trust", "信任"), "_trust.panel:settled"),
+    ("history", "library", 90, Words("History", "历史"), "_panel:decided"),
+    ("checks", "health", 10, Words("Checks", "检查"), "_health:checks"),
+    ("set-up", "health", 20, Words("Downloads and set-up", "下载与设置"), "_health:set_up"),
+    ("packages", "health", 30, Words("Packages", "软件包"), "_health:packages"),
+)
 
 
 @hookimpl
@@ -73,31 +83,6 @@ def omd_settings() -> Iterator[SettingsSection]:
 
 @hookimpl
 def omd_panel() -> Iterator[Section | Addition]:
-    yield Section(
-        "trust", "inbox", Words("Trust", "信任"), lazy("omd_console._trust.panel:waiting"), order=10
-    )
-    yield Section(
-        "proposals",
-        "inbox",
-        Words("Proposals", "提案"),
-        lazy("omd_console._panel:waiting"),
-        order=20,
-    )
-    yield Section(
-        "grants",
-        "library",
-        Words("Standing approvals", "长期授权"),
-        lazy("omd_console._panel:grants"),
-        order=70,
-    )
-    yield Section(
-        "trusted",
-        "library",
-        Words("Trust", "信任"),
-        lazy("omd_console._trust.panel:settled"),
-        order=80,
-    )
-    yield Section(
-        "history", "library", Words("History", "历史"), lazy("omd_console._panel:decided"), order=90
-    )
+    for name, tab, order, title, rows in _SECTIONS:
+        yield Section(name, tab, title, lazy(f"omd_console.{rows}"), order=order)
     yield Addition("asset-history", "library", lazy("omd_console._panel:with_history"))

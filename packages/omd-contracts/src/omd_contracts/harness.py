@@ -53,10 +53,14 @@ class PromptSection:
 
 @attrs.frozen
 class Page:
-    """A page behind the harness's login. ``name`` is its path; ``render(app)`` returns HTML."""
+    """A page behind the harness's login. ``name`` is its path; ``render(app)`` returns HTML.
+
+    With ``takes_query``, ``render`` also gets the query of the address, as a dict.
+    """
 
     name: str
-    load: Callable[[], Callable[[App], str]]
+    load: Callable[[], Callable[..., str]]
+    takes_query: bool = False
 
 
 @attrs.frozen

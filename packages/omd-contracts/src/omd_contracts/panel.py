@@ -14,7 +14,7 @@ import attrs
 if TYPE_CHECKING:
     from omd_core import Block, Proposal, Session
 
-Tab = Literal["inbox", "library", "experiments", "next"]
+Tab = Literal["inbox", "library", "experiments", "next", "health"]
 Tone = Literal["plain", "good", "warn", "bad"]
 
 
@@ -26,7 +26,19 @@ class Words:
     zh: str
 
 
-Text: TypeAlias = str | Words
+@attrs.frozen
+class Message:
+    """What OMD itself has put in English, such as an error or a line of a review.
+
+    The panel translates the sentences that it knows. Unless the text is ``exact``, it names its
+    own place for whatever a terminal command is named for.
+    """
+
+    text: str
+    exact: bool = False
+
+
+Text: TypeAlias = str | Words | Message
 
 
 @attrs.frozen
@@ -39,12 +51,13 @@ class Badge:
 class Field:
     """An input of an action. With ``choices``, a map from value to label, it is a menu.
 
+    An ``open`` one offers its choices and takes any other line too.
     A ``number`` arrives as digits, or empty unless it is ``required``.
     """
 
     name: str
     label: Text
-    kind: Literal["line", "text", "number"] = "line"
+    kind: Literal["line", "text", "number", "open"] = "line"
     value: str = ""
     choices: Mapping[str, Text] = attrs.field(factory=dict)
     required: bool = False
@@ -146,6 +159,17 @@ class Addition(Part):
     load: Callable[[], Callable[[Session], Callable[[Row], Row]]]
 
 
+SUITE = Field(
+    "suite",
+    Words("Tasks (empty: the most fitting)", "任务集（留空则自动选择）"),
+    "open",
+    choices={
+        "history": Words("From this project's commits", "来自此项目的提交"),
+        "captured": Words("Kept from recent work", "从最近的工作保存"),
+        "project": Words("Written in this project", "此项目自带"),
+        "starter": Words("Bundled", "内置"),
+    },
+)
 BUDGET = (
     Field("rounds", Words("Most rounds (empty: the default)", "最多轮数（留空为默认）"), "number"),
     Field(
@@ -169,6 +193,7 @@ _VERDICTS: Mapping[str, tuple[str, Tone]] = {
     "running": ("运行中", "warn"),
     "stopping": ("停止中", "warn"),
     "interrupted": ("已中断", "warn"),
+    "done": ("已结束", "plain"),
     "error": ("出错", "bad"),
 }
 
@@ -177,6 +202,10 @@ def budget_in(values: Mapping[str, str]) -> tuple[int | None, int | None]:
     """The rounds and tokens that were typed into the ``BUDGET`` fields."""
     rounds, tokens = (int(values[field.name]) if values[field.name] else None for field in BUDGET)
     return rounds, tokens
+
+
+def messages(lines: Iterable[str], *, exact: bool = False) -> list[Message]:
+    return [Message(line, exact) for line in lines]
 
 
 def verdict_badge(verdict: str) -> Badge:

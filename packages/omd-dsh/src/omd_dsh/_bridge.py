@@ -11,6 +11,7 @@ from typing import Any
 from omd_contracts.commands import Prompt, commands_of
 from omd_contracts.hooks import omd_bridge_methods, omd_pages, omd_prompt
 from omd_contracts.session_events import TurnStopping
+from omd_contracts.wording import for_the_chat
 from omd_core import (
     Answer,
     App,
@@ -36,7 +37,6 @@ from omd_sandbox import backend
 
 from . import _skills
 from ._chat.outcomes import heard
-from ._chat.wording import for_the_chat
 from ._guarding import judge_call, screen_result
 from ._host import HarnessHost, state_of
 from ._rpc import Params, Peer
@@ -214,7 +214,7 @@ class Bridge:
                 raise OmdError(f"/{params['name']} was changed or removed. See /omd-trust.")
             reply = command.load()(session, params["text"].strip())
         except OmdError as error:
-            return {"text": for_the_chat(visible(redact(str(error)))), "is_error": True}
+            return {"text": for_the_chat(self._app, visible(redact(str(error)))), "is_error": True}
         return {"prompt": reply.text} if isinstance(reply, Prompt) else {"text": visible(reply)}
 
     def _list_skills(self, params: Params, _cancelled: Event) -> object:
@@ -238,4 +238,5 @@ class Bridge:
         return {Answer.APPROVE: "allowed-once", Answer.REJECT: "rejected"}.get(answer)
 
     def _page(self, params: Params, _cancelled: Event) -> str:
-        return self._app.named(omd_pages)[params["path"]].load()(self._app)
+        page = self._app.named(omd_pages)[params["path"]]
+        return page.load()(self._app, *[params["query"]] * page.takes_query)

@@ -11,6 +11,7 @@ from omd_contracts.completion import Completion, Question
 from omd_contracts.hosts import AgentHost, Description, Profile
 from omd_contracts.session_events import ApprovalAsked
 from omd_contracts.skills import Skill
+from omd_contracts.wording import for_the_chat
 from omd_core import (
     Answer,
     Call,
@@ -26,7 +27,6 @@ from omd_core import (
 
 from ._acp import Editor
 from ._chat.cards import Cards
-from ._chat.wording import for_the_chat
 from ._rpc import Peer
 
 NOTICE_COMMAND = "omd-notice"
@@ -143,4 +143,4 @@ def notice_command(session: Session, _text: str) -> str:
     state = state_of(session)
     state.notices_queued = False
     shown, state.notices = state.notices, []
-    return for_the_chat("\n".join(shown)) or "Nothing new."
+    return for_the_chat(session.app, "\n".join(shown)) or "Nothing new."

@@ -9,7 +9,20 @@ import attrs
 
 from omd_contracts.experiments import EXPERIMENTS, Mode, Request, RunReport, TrialReport
 from omd_contracts.hooks import omd_assets
-from omd_contracts.panel import BUDGET, Action, Detail, Field, Row, Words, budget_in, verdict_badge
+from omd_contracts.panel import (
+    BUDGET,
+    SUITE,
+    Action,
+    Detail,
+    Field,
+    Message,
+    Row,
+    Text,
+    Words,
+    budget_in,
+    messages,
+    verdict_badge,
+)
 from omd_core import Block, Proposal, Session
 
 from ._listing import shortened
@@ -21,9 +34,8 @@ from ._turns import Turn, recorded_turns
 _RUNS_SHOWN = 20
 _TURNS_SHOWN = 5
 _LONGEST_TEXT = 4000
-_MEASURABLE = ("skill:", "plugin:forged/", "mcp:")
-_SUITE = Field("suite", Words("Tasks (empty: the most fitting)", "任务集（留空则自动选择）"))
-_FILES_HINT = re.compile(r"omd eval files ([0-9a-f]{12})$")
+_MEASURABLE = ("skill:", "rule:", "plugin:forged/", "mcp:")
+_FILES_HINT = re.compile(r"/omd-eval files ([0-9a-f]{12}) in the chat.*")
 _MEASURE = Words("Measure", "评测")
 
 
@@ -40,14 +52,14 @@ def starts(session: Session) -> Iterator[Row]:
                 "Runs the same tasks with and without a skill, plugin, server or instruction file.",
                 "在启用和不启用某个技能、插件、服务器或指令文件时运行相同的任务。",
             ),
-            actions=[Action("start", _MEASURE, run, [target, _SUITE, *BUDGET], primary=True)],
+            actions=[Action("start", _MEASURE, run, [target, SUITE, *BUDGET], primary=True)],
         )
     run = partial(_propose, session, "run", "")
     yield Row(
         "run",
         Words("How well does the agent do now?", "智能体现在表现如何？"),
         Words("Runs tasks with the present setup.", "用当前配置运行任务。"),
-        actions=[Action("start", Words("Run", "运行"), run, [_SUITE, *BUDGET])],
+        actions=[Action("start", Words("Run", "运行"), run, [SUITE, *BUDGET])],
     )
 
 
@@ -56,7 +68,7 @@ def with_measure(session: Session) -> Callable[[Row], Row]:
         if not row.ref.startswith(_MEASURABLE):
             return row
         run = partial(_propose, session, "ablate", row.ref)
-        measure = Action("measure", _MEASURE, run, [_SUITE, *BUDGET])
+        measure = Action("measure", _MEASURE, run, [SUITE, *BUDGET])
         return attrs.evolve(row, actions=[measure, *row.actions])
 
     return add
@@ -67,13 +79,14 @@ def with_files(session: Session) -> Callable[[Row], Row]:
 
     def detail(read: Callable[[], Detail]) -> Detail:
         own = read()
-        hints = {line: hint[1] for line in own.lines if (hint := _FILES_HINT.search(str(line)))}
+        hints = {line: hint[1] for line in own.lines if (hint := _FILES_HINT.search(_text(line)))}
         rows = [
             Row(key, Words("Prompts and files", "提示词与文件"), detail=partial(files, key))
             for key in hints.values()
         ]
         lines = [line for line in own.lines if line not in hints]
-        warnings = [_FILES_HINT.sub("Prompts and files", str(line)) for line in own.warnings]
+        renamed = (_FILES_HINT.sub("Prompts and files", _text(line)) for line in own.warnings)
+        warnings = messages(renamed, exact=True)
         return attrs.evolve(own, lines=lines, warnings=warnings, rows=[*own.rows, *rows])
 
     def files(key: str) -> Detail:
@@ -83,11 +96,15 @@ def with_files(session: Session) -> Callable[[Row], Row]:
         kind, _, name = row.ref.partition(":")
         if kind != "proposal" or not row.detail:
             return row
-        if session.app.proposals.get(name).kind != PROPOSAL_KIND:
+        if session.app.proposals.get(name).kind not in (PROPOSAL_KIND, "improve-run"):
             return row
         return attrs.evolve(row, detail=partial(detail, row.detail))
 
     return add
+
+
+def _text(line: Text) -> str:
+    return line.text if isinstance(line, Message) else str(line)
 
 
 def _propose(session: Session, mode: Mode, target: str, values: Mapping[str, str]) -> Proposal:
@@ -124,7 +141,7 @@ def _run(session: Session, run: RunReport) -> Row:
             Row(str(n), Words(f"Failure in round {n}", f"第 {n} 轮的失败"), detail=partial(pair, n))
             for n in run.failed
         ]
-        return Detail(run.sentences[1:], rows=failed)
+        return Detail(messages(run.sentences[1:]), rows=failed)
 
     going = run.status in ("starting", "running")
     actions = [Action("stop", Words("Stop", "停止"), stop)] if going else []
@@ -133,10 +150,14 @@ def _run(session: Session, run: RunReport) -> Row:
     done, most, tokens = run.rounds, run.most_rounds, f"{run.tokens:,}"
     return Row(
         run.id,
-        run.title,
-        "" if going else run.sentences[0],
+        Message(run.title),
+        "" if going else Message(run.sentences[0]),
         [verdict_badge(run.verdict or run.status)],
-        [Words(f"{done} of {most} rounds", f"{done}/{most} 轮"), f"{tokens} tokens", run.id],
+        [
+            Words(f"{done} of {most} rounds", f"{done}/{most} 轮"),
+            Message(f"{tokens} tokens"),
+            run.id,
+        ],
         actions,
         detail,
         progress=(done, most) if going else None,
@@ -150,8 +171,9 @@ def _trial(label: str, trial: TrialReport) -> Detail:
         call = json.dumps(entry["arguments"], ensure_ascii=False) if "tool" in entry else ""
         text = shortened(f"{call}\n{entry['text']}".strip(), _LONGEST_TEXT)
         blocks.append(Block(entry.get("tool", "agent"), text))
-    en, zh = ("passed", "通过") if trial.passed else ("failed", "失败")
-    return Detail(blocks=blocks, title=Words(f"{label}: {en}", f"{label}：{zh}"))
+    return Detail(
+        blocks=blocks, title=Message(f"{label}: {'passed' if trial.passed else 'failed'}")
+    )
 
 
 def turns(session: Session) -> list[Row]:
@@ -161,17 +183,14 @@ def turns(session: Session) -> list[Row]:
 
 
 def _turn(session: Session, turn: Turn) -> Row:
-    def capture(values: Mapping[str, str]) -> Words:
+    def capture(values: Mapping[str, str]) -> Message:
         from ._capture import capture_task
 
         draft = capture_task(
             session, turn.session, turn.number, command=values["command"], name="", into=None
         )
-        notes = "".join(f"\n{warning}" for warning in draft.warnings)
-        return Words(
-            f"Saved as {draft.reference}, in the tasks named captured.{notes}",
-            f"已保存为 {draft.reference}，位于任务集 captured。{notes}",
-        )
+        saved = f"Saved as {draft.reference}, in the tasks named captured."
+        return Message("\n".join([saved, *draft.warnings]))
 
     label = Words("The command that checks the result", "用于检查结果的命令")
     command = Field("command", label, "text", verifying_command(turn.commands), required=True)

@@ -129,7 +129,13 @@ def omd_panel() -> Iterator[Section | Addition]:
     yield Section(
         "evals", "experiments", Words("Evals", "评测"), lazy("omd_eval._panel:runs"), order=60
     )
+    title = Words("Tasks", "任务")
+    yield Section("tasks", "experiments", title, lazy("omd_eval._mining._panel:rows"), order=75)
     title = Words("Recent work", "最近的工作")
-    yield Section("turns", "experiments", title, lazy("omd_eval._panel:turns"), order=80)
+    empty = Words(
+        "A turn that changes files in a Git repository appears here, to be kept as a task.",
+        "在 Git 仓库中修改过文件的对话轮次会出现在这里，可存为任务。",
+    )
+    yield Section("turns", "experiments", title, lazy("omd_eval._panel:turns"), empty, 80)
     yield Addition("suite-files", "inbox", lazy("omd_eval._panel:with_files"))
     yield Addition("measure", "library", lazy("omd_eval._panel:with_measure"))

@@ -3,6 +3,9 @@
 import shlex
 from argparse import ArgumentError, ArgumentParser
 
+import attrs
+
+from omd_contracts.wording import for_the_chat
 from omd_core import Call, OmdError, Session
 
 from ._options import add_options
@@ -30,7 +33,8 @@ def command(session: Session, text: str) -> str:
             return _USAGE
         case ["show" | "--show", *run] if not run[1:]:
             found = Store(session.app).named(session.workspace.root, *run)
-            return as_text(found, "/omd-proposals")
+            shown = attrs.evolve(found, note=for_the_chat(session.app, found.note))
+            return as_text(shown, "/omd-proposals")
         case ["stop" | "--stop", *run] if not run[1:]:
             return f"Stopping {stop_run(session, *run).id}. The same command goes on with it."
     if words[1:] or any(word.startswith("--") for word in words):

@@ -124,7 +124,7 @@ def _conclude(session: Session, run: Run, report: RunReport, text: str) -> None:
     evidence = (
         f"Tested on {len(run.held_out)} held-out tasks that the search never saw: {run.verdict}. "
         f"{' '.join(report.sentences[1:])} The error level was {run.alpha:.2%}, of {ALPHA:.0%} "
-        f"for all attempts on these tasks. See `omd eval show {report.id}`."
+        f"for all attempts on these tasks. It is the eval {report.id}."
     )
     # One transaction, so that a run which is killed here cannot propose twice.
     with app.ledger.transaction():

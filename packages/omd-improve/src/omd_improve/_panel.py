@@ -4,7 +4,17 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from omd_contracts.panel import Action, Detail, Field, Row, Words, verdict_badge
+from omd_contracts.panel import (
+    SUITE,
+    Action,
+    Detail,
+    Field,
+    Message,
+    Row,
+    Words,
+    messages,
+    verdict_badge,
+)
 from omd_core import Proposal, Session
 
 from ._planning import Wish, make_plan, with_options
@@ -24,7 +34,7 @@ def rows(session: Session) -> Iterator[Row]:
         "skill:NAME or an instruction file; empty for a new skill",
         "skill:名称或指令文件。留空则学习新技能",
     )
-    fields = [Field("target", label), *_budget(DEFAULT_TRIALS, None)]
+    fields = [Field("target", label), SUITE, *_budget(DEFAULT_TRIALS, None)]
     yield Row(
         "new",
         Words("Learn a skill for this project", "为此项目学习技能"),
@@ -48,7 +58,7 @@ def _row(session: Session, run: Run) -> Row:
         return propose_run(session, with_options(session, plan, _wish(values)))
 
     def detail() -> Detail:
-        return Detail(summary(run), blocks=[diff] if (diff := change(run)) else [])
+        return Detail(messages(summary(run)), blocks=[diff] if (diff := change(run)) else [])
 
     is_active, actions = run.status in ACTIVE, []
     if is_active:
@@ -58,10 +68,10 @@ def _row(session: Session, run: Run) -> Row:
         actions.append(Action("resume", Words("Resume", "继续"), resume, budget))
     return Row(
         run.id,
-        run.plan.title,
-        run.doing if is_active else run.note or "".join(run.findings[:1]),
+        Message(run.plan.title),
+        Message(run.doing if is_active else run.note or "".join(run.findings[:1])),
         [verdict_badge(run.verdict or run.status)],
-        [spending(run)],
+        [Message(spending(run))],
         actions,
         detail,
         (run.trials, run.plan.trials) if is_active else None,
@@ -78,4 +88,5 @@ def _budget(trials: int, tokens: int | None) -> list[Field]:
 
 def _wish(values: Mapping[str, str]) -> Wish:
     trials, tokens = (int(values[key]) if values.get(key) else None for key in ("trials", "tokens"))
-    return Wish(values.get("target", "").strip(), trials=trials, tokens=tokens)
+    target, suite = (values.get(key, "").strip() for key in ("target", "suite"))
+    return Wish(target, suite, trials=trials, tokens=tokens)

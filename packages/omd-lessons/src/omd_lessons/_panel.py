@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from omd_contracts.panel import Action, Badge, Detail, Field, Row, Text, Words
+from omd_contracts.panel import Action, Badge, Detail, Field, Message, Row, Text, Words, messages
 from omd_contracts.rules import PROPOSAL_KIND
 from omd_core import OmdError, Proposal, Session, digest
 
@@ -17,7 +17,10 @@ def noticed(session: Session) -> Iterator[Row]:
     def row(lesson: Lesson) -> Row:
         keep = _edit(inbox, lesson.id, lesson.text, Words("Make a rule", "写成规则"))
         reject = Action(
-            "reject", Words("Reject", "拒绝"), lambda _: inbox.reject([lesson.id]), bulk=True
+            "reject",
+            Words("Reject", "拒绝"),
+            lambda _: Message(inbox.reject([lesson.id])),
+            bulk=True,
         )
         return _row(lesson, [keep, reject])
 
@@ -32,8 +35,7 @@ def rules(session: Session) -> Iterator[Row]:
         actions = [_edit(inbox, lesson.id, lesson.text, Words("Edit", "编辑")), retire]
         facts: list[Text] = []
         if lesson.recurred is not None:
-            chinese = f"此后在 {lesson.recurred} 个会话中再次遇到同样的问题。"
-            facts.append(Words(since(lesson), chinese))
+            facts.append(Message(since(lesson)))
         gone = [Badge(Words("may be outdated", "可能已过时"), "warn")] * bool(lesson.warnings)
         return attrs.evolve(_row(lesson, actions), ref=lesson.id, facts=facts, badges=gone)
 
@@ -50,7 +52,9 @@ def with_editing(session: Session) -> Callable[[Row], Row]:
         proposal, actions = session.app.proposals.get(lesson.id), list(row.actions)
         if proposal.kind == PROPOSAL_KIND and (text := proposal.payload["text"]):
             actions.append(_edit(inbox, lesson.id, text, Words("Edit", "编辑")))
-        return attrs.evolve(row, actions=actions, facts=[*row.facts, *lesson.evidence])
+        return attrs.evolve(
+            row, actions=actions, facts=[*row.facts, *messages(lesson.evidence, exact=True)]
+        )
 
     return add
 
@@ -60,7 +64,7 @@ def _row(lesson: Lesson, actions: list[Action]) -> Row:
         lesson.id,
         lesson.text,
         actions=actions,
-        detail=lambda: Detail(lesson.evidence, lesson.warnings),
+        detail=lambda: Detail(messages(lesson.evidence, exact=True), messages(lesson.warnings)),
         version=digest(lesson.text),
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from omd_contracts.panel import Action, Badge, Detail, Row, Words
+from omd_contracts.panel import Action, Badge, Detail, Message, Row, Words
 from omd_core import Session
 
 from ._capabilities import Entry, entries
@@ -24,7 +24,7 @@ def _row(session: Session, entry: Entry) -> Row:
     withdraw = Action(
         "revoke",
         Words("Stop and withdraw", "停止并撤回"),
-        lambda _: revoke(session, server.name, session.host.name),
+        lambda _: Message(revoke(session, server.name, session.host.name)),
     )
     if server.problem:
         badge, actions = Badge(Words("cannot start", "无法启动"), "bad"), []
@@ -37,7 +37,7 @@ def _row(session: Session, entry: Entry) -> Row:
     return Row(
         server.name,
         server.name,
-        entry.capability().summary,
+        Message(server.problem) if server.problem else entry.capability().summary,
         [badge],
         facts=[server.source],
         actions=actions,

@@ -1,32 +1,40 @@
 """The overview as one HTML document, with no script and nothing to fetch."""
 
 import time
-from contextlib import closing
+from collections.abc import Mapping
 from pathlib import Path
 
 from omd_console.html import template
 from omd_console.terminal import TerminalHost
 from omd_contracts.hooks import omd_bridge_methods
-from omd_core import App, one_line
+from omd_core import App, OmdError, Session, digest, one_line
 
 from ._overview import Overview, overview
 from ._suggestion import plural
 
 
-def serve(app: App) -> str:
-    """``/omd``, as seen from the project of the newest conversation, or else of this folder."""
-    roots = [session for session in list(app.sessions.values()) if session.parent is None]
-    has_panel = "panel" in app.named(omd_bridge_methods)
-    if roots:
-        return render(overview(roots[-1]), has_panel=has_panel)
-    with closing(app.open_session(TerminalHost(), Path.cwd())) as session:
-        return render(overview(session), has_panel=has_panel)
+def serve(app: App, query: Mapping[str, str]) -> str:
+    """``/omd``, for the chosen project, or else the one that omd was started in."""
+    chats = (session.workspace.folder for session in list(app.sessions.values()))
+    waiting_in = (proposal.folder for proposal in app.proposals.having("pending"))
+    folders = dict.fromkeys(map(Path, [Path.cwd(), *chats, *waiting_in, *app.trust.repositories()]))
+    roots = (app.trust.workspace(folder).root for folder in folders if folder.is_dir())
+    projects = {digest(ascii(str(root)))[:12]: root for root in roots}
+    chosen = query.get("project", next(iter(projects)))
+    if chosen not in projects:
+        raise OmdError("That project is no longer open. Choose one at /omd.")
+    # It is never started, so that looking at a project runs none of its hooks.
+    session = Session(app, TerminalHost(), "overview", projects.pop(chosen), None)
+    return render(overview(session), projects, has_panel="panel" in app.named(omd_bridge_methods))
 
 
-def render(found: Overview, *, has_panel: bool = False) -> str:
+def render(
+    found: Overview, others: Mapping[str, Path] | None = None, *, has_panel: bool = False
+) -> str:
+    """``others`` are the projects to link to, by their key."""
     path = Path(__file__).with_name("overview.html")
     page = template(path, one_line, when=_when, plural=plural, across=_across)
-    return page.render(page=found, has_panel=has_panel, now=time.time())
+    return page.render(page=found, others=others, has_panel=has_panel, now=time.time())
 
 
 def _when(at: float) -> str:

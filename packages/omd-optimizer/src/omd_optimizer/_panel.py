@@ -12,6 +12,7 @@ from omd_contracts.panel import (
     BUDGET,
     Action,
     Badge,
+    Message,
     Row,
     Text,
     ToAgent,
@@ -33,20 +34,20 @@ def suggestions(session: Session) -> Iterator[Row]:
     optimizer = Optimizer(session.app, session)
     advice = optimizer.advice()
 
-    def dismiss(found: Suggestion, _values: object) -> Words:
+    def dismiss(found: Suggestion, _values: object) -> Message:
         optimizer.dismiss(found.id)
-        return Words(f"Dismissed: {found.title}", f"已忽略：{found.title}")
+        return Message(f"Dismissed: {found.title}", exact=True)
 
-    def restore(found: Suggestion, _values: object) -> Words:
+    def restore(found: Suggestion, _values: object) -> Message:
         optimizer.restore(found.id)
-        return Words(f"Restored: {found.title}", f"已恢复：{found.title}")
+        return Message(f"Restored: {found.title}", exact=True)
 
     for found in filter(lambda found: found.id, advice.suggestions):
         turn_down = Action("dismiss", Words("Dismiss", "忽略"), partial(dismiss, found))
-        by_hand = [found.next.by_hand] if found.next and found.next.by_hand else []
+        by_hand = [Message(found.next.by_hand)] if found.next and found.next.by_hand else []
         yield attrs.evolve(_row(found), facts=by_hand, actions=[*_doing(session, found), turn_down])
     for note in advice.notes:
-        yield Row(note, Words("Note", "说明"), note)
+        yield Row(note, Words("Note", "说明"), Message(note))
     for found in advice.dismissed:
         take_back = Action("restore", Words("Take back", "恢复"), partial(restore, found))
         badge = Badge(Words("dismissed", "已忽略"))
@@ -55,7 +56,9 @@ def suggestions(session: Session) -> Iterator[Row]:
 
 def _row(found: Suggestion) -> Row:
     reasons = " ".join(reason.text for reason in found.reasons)
-    return Row(found.id, found.title, reasons, version=str(found.newest))
+    return Row(
+        found.id, Message(found.title, exact=True), Message(reasons), version=str(found.newest)
+    )
 
 
 def _doing(session: Session, found: Suggestion) -> Iterator[Action]:
@@ -129,12 +132,7 @@ def with_evidence(session: Session) -> Callable[[Row], Row]:
             facts.append(Words(used, f"使用 {uses} 次，失败 {failed} 次"))
         if effect := found.get("effect"):
             badges.append(verdict_badge(effect["verdict"]))
-            points = "{:+.0f}（{:+.0f} 至 {:+.0f}）".format(
-                *(100 * effect[name] for name in ("effect", "low", "high"))
-            )
-            chinese = f"通过率 {points}个百分点，共 {effect['pairs']} 对"
-            chinese += f"，token 为 {effect['ratio']:.2f} 倍" if effect["ratio"] else ""
-            facts.append(Words(f"pass rate {effect['text']}", chinese))
+            facts.append(Message(f"pass rate {effect['text']}"))
         else:
             facts.append(Words("not measured", "未评测"))
         return attrs.evolve(row, badges=badges, facts=facts)

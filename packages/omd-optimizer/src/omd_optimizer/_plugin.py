@@ -43,7 +43,7 @@ def omd_commands() -> Iterator[Command]:
 
 @hookimpl
 def omd_pages() -> Iterator[Page]:
-    yield Page("/omd", lazy("omd_optimizer._page:serve"))
+    yield Page("/omd", lazy("omd_optimizer._page:serve"), takes_query=True)
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import attrs
 
+from omd_contracts.wording import for_the_chat
 from omd_core import Call, OmdError, Session, describe, one_line
 
 from ._optimizer import Optimizer
@@ -77,11 +78,11 @@ def dismissed_text(session: Session, prefix: str) -> str:
 def command(session: Session, text: str) -> str:
     match text.split():
         case [] | ["suggest"]:
-            return suggested_text(session, _CHAT)
+            return for_the_chat(session.app, suggested_text(session, _CHAT))
         case ["dismiss", *rest] if len(rest) < 2:
             return dismiss(session, "".join(rest), _CHAT)
         case ["dismissed"]:
-            return dismissed_text(session, _CHAT)
+            return for_the_chat(session.app, dismissed_text(session, _CHAT))
         case ["restore", suggestion_id]:
             return restore(session, suggestion_id)
         case ["show", *rest] if len(rest) < 2:

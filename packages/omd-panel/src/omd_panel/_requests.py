@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import attrs
 
-from omd_contracts.panel import Action, Field, Outcome, ToAgent
+from omd_contracts.panel import Action, Field, Message, Outcome, ToAgent
 from omd_contracts.panel import Tab as TabName
 from omd_core import App, Call, OmdError, Proposal, Session, explain, redact, structure, visible
 
@@ -33,8 +33,10 @@ class Request:
 
 def answer(app: App, params: Mapping[str, Any], _cancelled: Event) -> Json:
     """``params`` holds the browser's ``request`` and the harness's ``workspaces``."""
+    wire = Wire("en")
     try:
         request = structure(params["request"], Request)
+        wire = Wire(request.language)
         waiting_in = (proposal.folder for proposal in app.proposals.having("pending"))
         # A project stays listed after its last decision, so that another never takes its place.
         folders = dict.fromkeys([*params["workspaces"], *projects_shown(app), *waiting_in])
@@ -43,7 +45,7 @@ def answer(app: App, params: Mapping[str, Any], _cancelled: Event) -> Json:
             return _list(app, request, projects)
         if request.project not in projects:
             raise Gone
-        session, wire = session_in(app, request.project), Wire(request.language)
+        session = session_in(app, request.project)
         row = Tab(session, request.tab).find(request.path)
         if request.do == "open":
             return {"row": wire.row(row), "detail": row.detail and wire.detail(row.detail())}
@@ -54,7 +56,10 @@ def answer(app: App, params: Mapping[str, Any], _cancelled: Event) -> Json:
     except Exception as error:
         if not isinstance(error, OmdError):
             app.report("the panel", error)
-        return {"error": visible(redact(explain(error))), "gone": isinstance(error, Gone)}
+        return {
+            "error": wire.text(Message(redact(explain(error)))),
+            "gone": isinstance(error, Gone),
+        }
 
 
 def _list(app: App, request: Request, projects: list[str]) -> Json:
@@ -79,7 +84,7 @@ def _list(app: App, request: Request, projects: list[str]) -> Json:
     problems = tabs[request.tab].problems.items()
     return found | {
         "sections": sections[request.tab],
-        "problems": [wire.line(f"{name}: {why}") for name, why in problems],
+        "problems": [f"{name}: {wire.line(Message(why))}" for name, why in problems],
         "waiting": [row["title"] for section in sections["inbox"] for row in section["rows"]],
     }
 
@@ -89,7 +94,7 @@ def _values(action: Action, given: Mapping[str, str], wire: Wire) -> dict[str, s
         value, label = given.get(field.name, field.value), wire.line(field.label)
         if field.required and not value.strip():
             raise OmdError(f"{label}: this is needed.")
-        if field.choices and value not in field.choices:
+        if field.choices and field.kind != "open" and value not in field.choices:
             raise OmdError(f"{label}: choose one from the list.")
         if field.kind == "number" and not re.fullmatch("[0-9]{0,15}", value):
             raise OmdError(f"{label}: give a whole number.")
@@ -110,4 +115,4 @@ def _told(session: Session, wire: Wire, outcome: Outcome) -> Json:
         return {"proposal": proposal.id}
     if proposal.status != "committed":
         raise OmdError(proposal.outcome())
-    return {"message": wire.text(proposal.outcome())}
+    return {"message": wire.text(Message(proposal.outcome()))}

@@ -4,8 +4,11 @@ from typing import Any
 
 import attrs
 
-from omd_contracts.panel import Action, Detail, Field, Row, Text, Words
-from omd_core import one_line, visible
+from omd_contracts.panel import Action, Detail, Field, Message, Row, Text, Words
+from omd_contracts.wording import for_the_panel
+from omd_core import Block, one_line, visible
+
+from ._chinese import in_chinese
 
 Json = dict[str, Any]
 
@@ -39,13 +42,14 @@ class Wire:
             "title": self.line(detail.title),
             "lines": list(map(self.line, detail.lines)),
             "warnings": list(map(self.line, detail.warnings)),
-            "blocks": [
-                {"label": one_line(b.label), "text": visible(b.text), "language": b.language}
-                for b in detail.blocks
-            ],
+            "blocks": list(map(self._block, detail.blocks)),
             "rows": list(map(self.row, detail.rows)),
             "columns": list(map(self.detail, detail.columns)),
         }
+
+    def _block(self, block: Block) -> Json:
+        label = self.line(Message(block.label, exact=True))
+        return {"label": label, "text": visible(block.text), "language": block.language}
 
     def _action(self, action: Action) -> Json:
         return {
@@ -68,6 +72,10 @@ class Wire:
         }
 
     def _chosen(self, text: Text) -> str:
-        if not isinstance(text, Words):
-            return text
-        return text.zh if self.language.startswith("zh") else text.en
+        is_chinese = self.language.startswith("zh")
+        if isinstance(text, Message):
+            english = text.text if text.exact else for_the_panel(text.text)
+            return in_chinese(english) if is_chinese else english
+        if isinstance(text, Words):
+            return text.zh if is_chinese else text.en
+        return text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from omd_core import OmdError, explain, one_line, redact
+from omd_core import OmdError, Session, explain, one_line, redact
 
 from ..cli import Cli
 from ..hooks import omd_checks
@@ -35,6 +35,11 @@ def _findings(cli: Cli, *, slow: bool) -> Iterator[tuple[str, Finding]]:
     except OmdError as error:
         yield "start", Finding("broken", str(error), "Repair or move the file named here.")
         return
+    yield from examine(session, slow=slow)
+
+
+def examine(session: Session, *, slow: bool = False) -> Iterator[tuple[str, Finding]]:
+    """Each finding, with the name of its check."""
     app = session.app
     for check in app.named(omd_checks).values():
         if check.slow and not slow:

@@ -7,6 +7,7 @@ import attrs
 
 from omd_core import OmdError, Review, Session, UsageError, Workspace, one_line
 
+from .._trust.detaching import detach, detach_review
 from .._trust.dialogue import Dialogue, decline, prepare_trust
 from .._trust.items import Item, select, trust_items
 from ..cli import Cli
@@ -100,12 +101,8 @@ def _add(cli: Cli, session: Session, args: Namespace) -> str:
 
 
 def _detach(cli: Cli, folder: Path, *, yes: bool) -> str:
-    """Follow a change to ``.git`` that the user made."""
     before, now = cli.app.trust.workspace(folder), Workspace.at(folder)
     if before != now:
-        title = f"Treat {now.folder} as part of {now.repository}"
-        effect = f"The hooks and rules approved for {before.repository} no longer apply there."
-        cli.confirm(Review(title, warnings=(effect,)), yes=yes)
-        cli.app.trust.remember(now)
-        cli.app.decisions.record("detached", title, via="terminal")
+        cli.confirm(detach_review(before, now), yes=yes)
+        detach(cli.app, before, now, via="terminal")
     return f"{now.folder} belongs to {now.repository}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from omd_contracts.panel import Action, Badge, Detail, Row, Words
+from omd_contracts.panel import Action, Badge, Detail, Message, Row, Words
 from omd_core import Decider, OmdError, Session, canonical_json, digest  # noqa: TID251
 
 from .dialogue import decline, prepare_trust
@@ -70,7 +70,7 @@ def _item(session: Session, item: Item) -> Row:
         actions.append(Action("decline", Words("Decline", "拒绝"), turn_down, bulk=True))
     return Row(
         version := _version([item]),
-        item.line.removeprefix(f"{item.number}. "),
+        Message(item.line.removeprefix(f"{item.number}. "), exact=True),
         badges=badges,
         actions=actions,
         detail=lambda: Detail(blocks=list(item.blocks())),

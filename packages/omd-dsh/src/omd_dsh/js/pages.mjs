@@ -18,7 +18,8 @@ export function servePages(ctx, omd, { pages }) {
       const plain = { 'content-type': 'text/plain; charset=utf-8' }
       if (refusal) return void response.writeHead(refusal, plain).end('Log in by opening the address that omd printed.\n')
       try {
-        const html = await omd.call('page', { path })
+        const query = Object.fromEntries(new URL(request.url, 'http://localhost').searchParams)
+        const html = await omd.call('page', { path, query })
         response.writeHead(200, HEADERS).end(html)
       } catch (error) {
         response.writeHead(500, plain).end(error.message)

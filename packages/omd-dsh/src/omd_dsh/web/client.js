@@ -69,9 +69,14 @@ window.__ModuleLoader__.load({
       const blocks = useMemo(() => card.blocks.map((block, key) => h(Block, { key, ...block })), [card])
       const [selected, setSelected] = useState([]), [remark, setRemark] = useState('')
       const [busy, setBusy] = useState(false), [error, setError] = useState('')
+      // The card takes the place of the message box, and the focus would be lost with that.
+      // It goes to the text, where keys that were meant for the box decide nothing.
+      const body = useRef()
+      useEffect(() => { if (document.activeElement === document.body) body.current.focus() }, [])
       const custom = remark.trim(), canSubmit = !busy && (selected.length > 0 || custom !== '')
       function settle(sending) {
         setBusy(true)
+        setError('')
         sending.catch(({ message }) => { setBusy(false); setError(message) })
       }
       const submit = () => canSubmit && settle(pending.answer({ answers: [{ id: 'omd-card', selected, ...(custom && { custom }) }] }))
@@ -88,7 +93,7 @@ window.__ModuleLoader__.load({
       const title = Object.hasOwn(CHINESE, question) ? t(question) : question
       return h('div', { className: 'omd-card-frame' }, h('section', { className: 'omd-card', 'aria-label': title },
         h('header', null, h('small', null, [t(header), ...card.proposals].join(' · ')), h('h2', null, title)),
-        h('div', { className: 'omd-card-body', 'data-question-scroll': true, tabIndex: 0 },
+        h('div', { ref: body, className: 'omd-card-body', 'data-question-scroll': true, tabIndex: 0 },
           card.warnings.map((text, key) => h('p', { key, className: 'omd-card-warning' }, h('b', null, `${t('Warning')}: `), text)),
           card.effects.length > 0 && h('ul', null, card.effects.map((text, key) => h('li', { key }, text))),
           blocks,
@@ -136,10 +141,9 @@ window.__ModuleLoader__.load({
     function useStatus(session, revision) {
       const [status, setStatus] = useState()
       useEffect(() => {
-        if (!revision) return undefined
         const stop = new AbortController()
         const read = () => fetch(`omd/chat?${new URLSearchParams({ session })}`, { signal: stop.signal })
-          .then((response) => response.ok ? response.json() : undefined).then(setStatus, () => {})
+          .then((response) => response.ok ? response.json() : undefined).then((found) => setStatus({ ...found, session }), () => {})
         read()
         window.addEventListener('focus', read)
         return () => {
@@ -147,14 +151,15 @@ window.__ModuleLoader__.load({
           window.removeEventListener('focus', read)
         }
       }, [session, revision])
-      return revision ? status : undefined
+      return status?.session === session ? status : undefined
     }
 
-    const note = (text, ...rest) => h('div', { className: 'omd-note', role: 'status' }, h('span', null, text), ...rest)
+    const note = (text, ...rest) => h('div', { className: 'omd-hint', role: 'status' }, h('span', null, text), ...rest)
 
     function Waiting({ sessionId, revision, t }) {
       const { untrusted = 0, proposals = [] } = useStatus(sessionId, revision) ?? {}
-      const run = (line) => () => ctx.remote.commands.execute(sessionId, line, [])
+      // The second half of a double click would ask for the same review again.
+      const run = (line) => ({ detail }) => detail > 1 || ctx.remote.commands.execute(sessionId, line, [])
       return h(Fragment, null,
         untrusted > 0 && note(
           `${t("This project's hooks, skills, commands or servers stay off until you trust them")} (${untrusted})`,
@@ -194,7 +199,7 @@ window.__ModuleLoader__.load({
       return h('div', { className: 'omd-dock' },
         isNew && commands.length > 0 && h(EarlyOutput, { commands, t }),
         isNew && !hasPanel() && h(Waiting, { sessionId, revision: `${finished} ${session.openState}`, t }),
-        failure?.code === 'PROMPT_REFUSED' && h(Refused, { key: failure.seq, sessionId, revision: failure.seq, input, inputActions, t }),
+        failure?.code === 'PROMPT_REFUSED' && h(Refused, { key: `${sessionId} ${failure.seq}`, sessionId, revision: failure.seq, input, inputActions, t }),
         KEY_ERRORS.includes(failure?.code) && note(
           t('The model needs a valid API key. Open Settings, choose Models and enter one, then send your message again.'),
           button(t('Open Settings'), openSettings)))

@@ -41,7 +41,7 @@ def prepare_mining(
 ) -> MiningOrder:
     app, root = session.app, session.workspace.root
     if not 1 <= last <= MAX_COMMITS:
-        raise UsageError(f"--last must be from 1 to {MAX_COMMITS:,}.")
+        raise UsageError(f"The number of commits (--last) must be from 1 to {MAX_COMMITS:,}.")
     if not (root / ".git").exists():
         raise OmdError(f"{root} is not in a Git repository, so there is no history to use.")
     try:
@@ -54,14 +54,17 @@ def prepare_mining(
         remedy = "This clone is shallow: run `git fetch --unshallow`." if shallow else ""
         raise OmdError(
             f"None of the last {len(recent)} commits changes both code and tests. "
-            + (remedy or "Look further back with --last, or use `omd eval capture`.")
+            + (
+                remedy
+                or "Look further back with `omd eval mine --last N`, or use `omd eval capture`."
+            )
         )
     changed = [path for commit in chosen for path in commit.paths]
     command = command.strip() or find_test_command(root, session.cwd, changed, app.environ)
     if not command:
         raise NoCommand(
             "The command that runs this project's tests was not found. Install the project's "
-            "dependencies, or give the command with --command."
+            "dependencies, or give the command to `omd eval mine --command COMMAND`."
         )
     folder = (session.cwd / into.expanduser()).resolve() if into else history_folder(session)
     if folder.exists() and not folder.is_dir():

@@ -6,7 +6,7 @@ window.__ModuleLoader__.load({
     const { createElement: h, Fragment, useEffect, useRef, useState, useSyncExternalStore } = require('react')
     const { Button } = require('@deepseek-ai/dsh-client-ui-primitives')
 
-    const TABS = ['inbox', 'library', 'experiments', 'next']
+    const TABS = ['inbox', 'library', 'experiments', 'next', 'health']
     const PAGE = 20
     const OPEN_AT_FIRST = 3
     const WORDS = {
@@ -14,6 +14,7 @@ window.__ModuleLoader__.load({
       library: ['Library', '资源库'],
       experiments: ['Experiments', '实验'],
       next: ['Next', '下一步'],
+      health: ['Health', '状态'],
       command: ['Open the OMD panel', '打开 OMD 面板'],
       project: ['Project', '项目'],
       search: ['Search', '搜索'],
@@ -105,10 +106,11 @@ window.__ModuleLoader__.load({
 
     function Input({ field: { name, label, kind, value, choices, required } }) {
       const shared = { name, defaultValue: value, required }
-      const input = choices.length
-        ? h('select', { ...shared, defaultValue: value || choices[0][0] }, choices.map(([key, text]) => h('option', { key, value: key }, text)))
-        : kind === 'text' ? h('textarea', { ...shared, rows: 8 })
-          : h('input', { ...shared, ...(kind === 'number' && { type: 'number', min: 0 }) })
+      const options = choices.map(([key, text]) => h('option', { key, value: key }, text))
+      const input = kind === 'open' ? h(Fragment, null, h('input', { ...shared, list: `omd-${name}` }), h('datalist', { id: `omd-${name}` }, options))
+        : choices.length ? h('select', { ...shared, defaultValue: value || choices[0][0] }, options)
+          : kind === 'text' ? h('textarea', { ...shared, rows: 8 })
+            : h('input', { ...shared, ...(kind === 'number' && { type: 'number', min: 0 }) })
       return h('label', null, h('span', null, label), input)
     }
 
@@ -147,7 +149,7 @@ window.__ModuleLoader__.load({
         detail.blocks.map((block, key) => h(Block, { key, block })),
         detail.columns.length > 0 && h('div', { className: 'omd-columns' },
           detail.columns.map((column, key) => h(Detail, { key, place, detail: column }))),
-        detail.rows.length > 0 && h(Rows, { place, rows: detail.rows, whole: place.tab === 'inbox' }))
+        detail.rows.length > 0 && h(Rows, { place, rows: detail.rows, whole: place.tab !== 'experiments' }))
     }
 
     // A row together with its detail, from one reading, so that an action names what is on screen.
@@ -265,6 +267,7 @@ window.__ModuleLoader__.load({
       const { page, tab, project, note, trouble, form, review } = useShown()
       useEffect(() => {
         show({ visible: true })
+        document.querySelector('.omd nav [aria-current=true]').focus()
         return () => set({ visible: false, note: null, form: null, review: null })
       }, [])
       const isCurrent = page?.tab === tab && (page.project === project || !page.projects.includes(project))

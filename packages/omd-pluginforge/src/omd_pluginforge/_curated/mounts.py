@@ -33,6 +33,10 @@ def _key(entry: Entry) -> str:
     return digest(canonical_json(unstructure(entry)))
 
 
+def is_granted(session: Session, entry: Entry) -> bool:
+    return bool(session.app.decisions.granted("plugin-load", _key(entry)))
+
+
 def _mount(session: Session, plugin_id: str, entry: Entry) -> None:
     module = check_pins(session, plugin_id, entry)
     if entry.kind == "harness":
@@ -55,7 +59,7 @@ def granted_tool(session: Session, name: str) -> Iterator[Tool]:
     """Load, when one of its tools is asked for, a plugin that the user approved "always"."""
     for plugin_id, entry in entries(session.app).items():
         wanted = entry.kind == "python" and name in entry.tools
-        if wanted and session.app.decisions.granted("plugin-load", _key(entry)):
+        if wanted and is_granted(session, entry):
             _mount(session.root, plugin_id, entry)
             yield from (tool for tool in session.tools.all() if tool.name == name)
 
@@ -122,10 +126,9 @@ class Unload(ProposalHandler):
 
 def prepare(session: Session, plugin_id: str, *, load: bool) -> dict[str, Any]:
     app, entry = session.app, entry_named(session.app, plugin_id)
-    always = app.decisions.granted("plugin-load", _key(entry))
     if load:
         check_pins(session, plugin_id, entry)
-    elif not always and plugin_id not in session.root.shared(loaded):
+    elif not is_granted(session, entry) and plugin_id not in session.root.shared(loaded):
         raise OmdError(f"{plugin_id} is not loaded.")
     kind, payload = "plugin-load" if load else "plugin-unload", {"id": plugin_id}
     return app.proposals.prepare(session, kind, payload | {"entry": _key(entry)}).summary()
