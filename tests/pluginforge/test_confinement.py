@@ -176,6 +176,7 @@ def test_a_crash_a_hang_or_an_excess_costs_one_call(machine, reopen):
         "if x == 'crash': os._exit(7)\n"
         "if x == 'hang': time.sleep(60)\n"
         "if x == 'memory': return len(bytes(10**9))\n"
+        "if x == 'flood':\n    while True: os.write(4, b'Content-Length: 2\\r\\n\\r\\n{}' * 99)\n"
         "if x == 'set': return {'value': object()}\n"
         "return 'x' * int(x)"
     )
@@ -185,8 +186,9 @@ def test_a_crash_a_hang_or_an_excess_costs_one_call(machine, reopen):
         "memory": "ran out of the memory",
         "9000": "output_kb",
         "9000000": "output_kb",
+        "flood": "not a result",
         "set": "not JSON serializable",
-        "oops": "ValueError: invalid literal for int() with base 10: 'oops' (line 23",
+        "oops": "ValueError: invalid literal for int() with base 10: 'oops' (line 25",
     }
 
     for x, message in cases.items():

@@ -72,5 +72,5 @@ def install(app: App, asset: Asset) -> None:
 def _describe(app: App, plugin: Forged) -> object:
     """A proposed plugin's tools. Outside the trial it gets none of the access that it asks for."""
     powerless = attrs.evolve(plugin, effects=Effects())
-    with closing(Worker(app, Workspace.at(app.home.root), powerless, confined=True)) as worker:
+    with closing(Worker(app, Workspace.at(app.home.root), powerless)) as worker:
         return worker.describe(read_only=True)

@@ -1,4 +1,4 @@
-"""The program inside the sandbox: loads one plugin and answers calls, one JSON line each.
+"""The program inside the sandbox: loads one plugin and answers calls.
 
 Nothing here is a barrier, and the parent trusts nothing it says. It only notices what the
 sandbox is going to refuse, so that an error can name the missing declaration.
@@ -31,13 +31,13 @@ class Channel:
         self._lock = allocate_lock()
 
     def receive(self) -> Any:
-        line = self._in.readline()
-        if not line:
+        if not (header := self._in.readline() + self._in.readline()):
             os._exit(0)
-        return json.loads(line)
+        return json.loads(self._in.read(int(header.partition(b":")[2])))
 
     def send(self, message: object) -> None:
-        self._out.write(json.dumps(message, allow_nan=False).encode() + b"\n")
+        body = json.dumps(message, allow_nan=False).encode()
+        self._out.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
         self._out.flush()
 
     def get(self, url: str, *, check_host: object = None) -> object:

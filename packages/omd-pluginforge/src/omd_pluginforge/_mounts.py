@@ -19,12 +19,11 @@ class Mount:
     """One revision's tools. Its worker starts with the first call."""
 
     def __init__(self, slot: Slot, plugin: Forged, revision: Mapping[str, Any]) -> None:
-        from ._effects import can_confine
         from ._worker import Worker
 
         self._slot, self._plugin, self._gap = slot, plugin, revision["gap"]
         self._key = slot.key(plugin.digest)
-        self.worker = Worker(slot.app, slot.workspace, plugin, confined=can_confine(slot.app))
+        self.worker = Worker(slot.app, slot.workspace, plugin)
         self.tools = [self._tool(definition) for definition in revision["tools"]]
 
     def _tool(self, definition: Mapping[str, Any]) -> Tool:

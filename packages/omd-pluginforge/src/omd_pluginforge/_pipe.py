@@ -1,17 +1,15 @@
-"""JSON lines to and from a process that may hang, flood or die."""
+"""Requests to a plugin's process, one at a time. It may hang, flood or die."""
 
-import json
-import os
-import select
 import time
+from contextlib import suppress
 from threading import Event
-from typing import Any
 
 from omd_core import OmdError
 from omd_sandbox import Process
-from omd_sandbox.replies import Tail
+from omd_sandbox.framing import Channel
+from omd_sandbox.replies import Message, Replies, Tail
 
-_CHUNK = 1 << 18
+NOT_A_RESULT = "It sent something that is not a result, or is over pluginforge.output_kb."
 _KEPT_OF_STDERR = 1000
 
 
@@ -20,48 +18,32 @@ class Broken(OmdError):
 
 
 class Pipe:
-    def __init__(self, process: Process, max_bytes: int) -> None:
+    def __init__(self, process: Process, limit: int) -> None:
         assert process.stdin and process.stdout and process.stderr
-        self.process, self._max_bytes = process, max_bytes
-        self._in, self._out = process.stdin.fileno(), process.stdout.fileno()
-        self._streams, self._errors = (process.stdin, process.stdout), Tail(process.stderr)
-        os.set_blocking(self._in, False)
-        self._poll = select.poll()
-        self._poll.register(self._out, select.POLLIN)
+        self.process, self._errors, self._replies = process, Tail(process.stderr), Replies()
+        self._awaited: list[int] = []
+        self._channel = Channel(process.stdout, process.stdin, self._received, self._ended, limit)
 
-    def exchange(self, message: object, deadline: float, cancelled: Event) -> Any:
+    def exchange(self, message: Message, deadline: float, cancelled: Event) -> Message:
         """Send one message and return the next, or raise ``TimeoutError`` or ``Broken``."""
-        unsent = memoryview(json.dumps(message).encode() + b"\n")
-        received = bytearray()
-        self._poll.register(self._in, select.POLLOUT)
-        while not received.endswith(b"\n"):
+        number, reply = self._replies.expect()
+        self._awaited.append(number)
+        self._channel.send(message)
+        while (left := deadline - time.monotonic()) > 0:
             if cancelled.is_set():
                 raise Broken("The call was cancelled.")
-            if (left := deadline - time.monotonic()) <= 0:
-                raise TimeoutError
-            for stream, _ in self._poll.poll(min(left, 0.1) * 1000):
-                if stream == self._in:
-                    if not (unsent := self._send(unsent)):
-                        self._poll.unregister(stream)
-                elif chunk := os.read(stream, _CHUNK):
-                    received += chunk
-                else:
-                    said = self._errors.text()[-_KEPT_OF_STDERR:]
-                    raise Broken(f"It crashed (exit code {self.process.stop()}). {said}".strip())
-            if len(received) > self._max_bytes:
-                raise Broken("Its result is larger than the limit (pluginforge.output_kb).")
-        try:
-            return json.loads(received)
-        except (ValueError, RecursionError):
-            raise Broken("It sent something that is not a result.") from None
+            with suppress(TimeoutError):
+                return reply.result(min(left, 0.1))
+        raise TimeoutError
 
-    def _send(self, data: memoryview) -> memoryview:
-        try:
-            return data[os.write(self._in, data[:_CHUNK]) :]
-        except BrokenPipeError:
-            return data[:0]
+    def _received(self, message: Message) -> None:
+        # A message that nobody asked for raises here, which ends the channel.
+        self._replies.deliver(self._awaited.pop(), message)
 
-    def close(self) -> None:
-        self.process.stop(grace=0)
-        for stream in self._streams:
-            stream.close()
+    def _ended(self, error: Exception | None) -> None:
+        if error:
+            self.process.kill()
+            self._replies.end(Broken(NOT_A_RESULT))
+        else:
+            said, code = self._errors.text()[-_KEPT_OF_STDERR:], self.process.stop()
+            self._replies.end(Broken(f"It crashed (exit code {code}). {said}".strip()))

@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -14,7 +14,6 @@ from omd_console.terminal import TerminalHost
 from omd_core import App, OmdError, Session, Workspace, structure, write_atomically
 from omd_sandbox import hidden_globs
 
-from ._effects import can_confine
 from ._forged import Example, Forged
 from ._static import inspect_source
 from ._worker import Worker
@@ -36,26 +35,29 @@ def verify(app: App, workspace: Workspace, plugin: Forged, *, read_only: bool) -
     """The definitions of its tools, if every example gives what it promises."""
     deadline = time.monotonic() + MAX_SECONDS
     session = Session(app, TerminalHost(), "", workspace.folder, None)
-    with closing(Worker(app, workspace, plugin, confined=can_confine(app))) as worker:
+    with closing(Worker(app, workspace, plugin)) as worker:
         worker.hidden = hidden_globs(session)
         tools = _checked(worker.describe(read_only=read_only), plugin)
         for number, example in enumerate(plugin.examples, 1):
             if time.monotonic() > deadline:
                 raise OmdError(f"The examples take longer than {MAX_SECONDS} seconds.")
             try:
-                with ExitStack() as stack:
-                    if not example.files:
-                        _run(worker, example, workspace.folder, read_only)
-                        continue
-                    folder = Path(stack.enter_context(TemporaryDirectory("-omd-example"))).resolve()
-                    for name, text in example.files.items():
-                        write_atomically(folder / name, text, sync=False)
-                    scratch = Workspace(folder, folder, folder)
-                    own = Worker(app, scratch, plugin, confined=can_confine(app))
-                    _run(stack.enter_context(closing(own)), example, folder, read_only)
+                if example.files:
+                    _run_in_own_folder(app, plugin, example, read_only)
+                else:
+                    _run(worker, example, workspace.folder, read_only)
             except OmdError as error:
                 raise OmdError(f"Example {number} ({example.tool}): {error}") from None
     return tools
+
+
+def _run_in_own_folder(app: App, plugin: Forged, example: Example, read_only: bool) -> None:
+    with TemporaryDirectory("-omd-example") as scratch:
+        folder = Path(scratch).resolve()
+        for name, text in example.files.items():
+            write_atomically(folder / name, text, sync=False)
+        with closing(Worker(app, Workspace(folder, folder, folder), plugin)) as worker:
+            _run(worker, example, folder, read_only)
 
 
 def _run(worker: Worker, example: Example, cwd: Path, read_only: bool) -> None:

@@ -11,9 +11,11 @@ from pathlib import Path
 from subprocess import PIPE
 from threading import Event, Lock
 from typing import Any
+from urllib.parse import urlsplit
 
 import attrs
 
+from omd_contracts.fetch import FETCH
 from omd_core import (
     App,
     Image,
@@ -26,10 +28,11 @@ from omd_core import (
     unstructure,
 )
 from omd_sandbox import Unconfined, spawn
+from omd_sandbox.replies import Message
 
-from ._effects import check_host, identities, policy_for, secret_names
+from ._effects import can_confine, check_host, identities, policy_for, secret_names
 from ._forged import PARTLY_REFUSED, Forged
-from ._pipe import Broken, Pipe
+from ._pipe import NOT_A_RESULT, Broken, Pipe
 from ._settings import settings_of
 
 _GUEST = Path(__file__).with_name("_guest.py")
@@ -81,9 +84,9 @@ class Worker:
     ``hidden`` holds the globs that the calling session may not read, whatever the plugin declares.
     """
 
-    def __init__(self, app: App, workspace: Workspace, plugin: Forged, *, confined: bool) -> None:
+    def __init__(self, app: App, workspace: Workspace, plugin: Forged) -> None:
         self._app, self._workspace, self._plugin = app, workspace, plugin
-        self._confined = confined
+        self._confined = can_confine(app)
         self.hidden: list[str] = []
         self._limits = settings_of(app)
         self._secrets = [app.environ.get(name, "") for name in secret_names(plugin.effects)]
@@ -129,9 +132,9 @@ class Worker:
     def _stop(self) -> None:
         pipe, self._pipe = self._pipe, None
         if pipe is not None:
-            pipe.close()
+            pipe.process.stop(grace=0)
 
-    def _request(self, request: object, read_only: bool, cancelled: Event) -> tuple[Any, str]:
+    def _request(self, request: Message, read_only: bool, cancelled: Event) -> tuple[Any, str]:
         with self._lock:
             try:
                 self._ensure_started(read_only, cancelled)
@@ -157,8 +160,8 @@ class Worker:
         try:
             policy = policy_for(app, folder, effects, read_only=read_only)
             read = [*(policy.read or ()), *_runtime()]
-            policy = attrs.evolve(policy, read=read, memory=self._limits.memory_mb << 20)
-            policy = attrs.evolve(policy, hide_globs=hidden)
+            memory = self._limits.memory_mb << 20
+            policy = attrs.evolve(policy, read=read, memory=memory, hide_globs=hidden)
             self._started_for = (self._read_only, hidden, identities(app, folder, effects))
             argv = [os.path.realpath(sys.executable), "-ISB", "-Xutf8", str(_GUEST)]
             streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "pipesize": 1 << 18}
@@ -181,7 +184,7 @@ class Worker:
         except OmdError as error:
             raise Broken(str(error)) from None
 
-    def _converse(self, message: object, seconds: float, cancelled: Event) -> tuple[Any, str]:
+    def _converse(self, message: Message, seconds: float, cancelled: Event) -> tuple[Any, str]:
         """The value of a request, and sentences on what the sandbox refused meanwhile."""
         assert self._pipe is not None
         deadline = time.monotonic() + seconds
@@ -197,18 +200,14 @@ class Worker:
         except TimeoutError:
             raise Broken(f"It was stopped after {seconds:g} seconds.") from None
         except (KeyError, TypeError):
-            raise Broken("It sent something that is not a result.") from None
+            raise Broken(NOT_A_RESULT) from None
 
     def _missing(self, kind: str, what: str) -> str:
         if kind == "write" and self._read_only:
             return f"It may not write {what[:300]}: the session is read-only."
         return _MISSING[kind].format(what[:300])
 
-    def _fetch(self, url: str) -> dict[str, Any]:
-        from urllib.parse import urlsplit
-
-        from omd_contracts.fetch import FETCH
-
+    def _fetch(self, url: str) -> Message:
         check = partial(check_host, self._plugin.effects)
         try:
             check(urlsplit(url).hostname or url[:100])

@@ -22,7 +22,7 @@ def encode_message(message: Mapping[str, Any]) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
-def read_message(stream: IO[bytes]) -> dict[str, Any] | None:
+def read_message(stream: IO[bytes], limit: int = MAX_MESSAGE_BYTES) -> dict[str, Any] | None:
     """The next message of a buffered stream, or ``None`` once the stream has ended."""
     length, room = None, _MAX_HEADER_BYTES
     while (line := stream.readline(room)).strip() or length is None:
@@ -33,8 +33,8 @@ def read_message(stream: IO[bytes]) -> dict[str, Any] | None:
         name, _, value = line.partition(b":")
         if name.lower() == b"content-length":
             digits = value.strip()
-            if not digits.isdigit() or len(digits) > 12 or int(digits) > MAX_MESSAGE_BYTES:
-                raise FramingError(f"Content-Length is not a size up to {MAX_MESSAGE_BYTES} bytes.")
+            if not digits.isdigit() or len(digits) > 12 or int(digits) > limit:
+                raise FramingError(f"Content-Length is not a size up to {limit} bytes.")
             length = int(digits)
     if len(body := stream.read(length)) < length:
         return None
@@ -51,7 +51,8 @@ class Channel:
     """Messages both ways over two buffered streams, which it closes. ``send`` never blocks.
 
     ``received`` gets each message in order on the channel's thread. ``ended`` is called once,
-    with the error that stopped the reading, or ``None`` when the peer closed its side.
+    with the error that stopped the reading, or ``None`` when the peer closed its side. A message
+    of more than ``limit`` bytes is such an error.
     """
 
     def __init__(
@@ -60,7 +61,9 @@ class Channel:
         writer: IO[bytes],
         received: Callable[[dict[str, Any]], None],
         ended: Callable[[Exception | None], None],
+        limit: int = MAX_MESSAGE_BYTES,
     ) -> None:
+        self._limit = limit
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._write, args=(writer,), daemon=True).start()
         threading.Thread(target=self._read, args=(reader, received, ended), daemon=True).start()
@@ -88,7 +91,7 @@ class Channel:
         failure = None
         try:
             with reader:
-                while (message := read_message(reader)) is not None:
+                while (message := read_message(reader, self._limit)) is not None:
                     received(message)
         except Exception as error:
             failure = error
