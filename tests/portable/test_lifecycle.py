@@ -4,9 +4,9 @@ import json
 import os
 import subprocess
 
+from omd_contracts.files import file_digest
 from omd_portable._build.assemble import _copy_runtime
 from omd_portable._build.seal import seal
-from omd_portable._manifest import file_digest
 
 
 def finding(run, check):

@@ -1,6 +1,5 @@
 """What a launch or attach will do, worked out from the agent's arguments and checked."""
 
-import hashlib
 import ipaddress
 import os
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, Literal
 
 import attrs
 
+from omd_contracts.files import file_digest
 from omd_contracts.secrets import redact_argv
 from omd_core import (
     OmdError,
@@ -169,10 +169,8 @@ def in_workspace(session: Session, name: str, kind: Literal["file", "folder"]) -
 
 
 def program_digest(arguments: dict[str, Any]) -> str:
-    if not os.path.isfile(program := arguments.get("program", "")):
-        return ""
-    with open(program, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    program = arguments.get("program", "")
+    return file_digest(Path(program)) if os.path.isfile(program) else ""
 
 
 def _attach_address(

@@ -7,9 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
+from omd_contracts.files import file_digest
 from omd_core import OmdError, file_lock, redact
 
-from ._model import PINS, Pin, file_digest
+from ._model import PINS, Pin
 
 
 def download(pin: Pin, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import attrs
 
+from omd_contracts.files import file_digest
 from omd_core import App, OmdError, describe, digest
 
 if TYPE_CHECKING:
@@ -60,11 +60,6 @@ PINS = {
         },
     ),
 }
-
-
-def file_digest(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @attrs.frozen

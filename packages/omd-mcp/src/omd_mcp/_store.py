@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import attrs
 
+from omd_contracts.files import file_digest
 from omd_contracts.mcp import McpServer
 from omd_core import App, Workspace, canonical_json, digest, inside, unstructure
 
@@ -74,7 +75,7 @@ def _digest_if_inside(path: Path, workspace: Workspace) -> str:
 
 @lru_cache(maxsize=256)
 def _file_digest(path: Path, _stamp: tuple[int, int, int]) -> str:
-    return digest(path.read_bytes())
+    return file_digest(path)
 
 
 class Store:

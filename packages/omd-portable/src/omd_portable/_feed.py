@@ -11,10 +11,10 @@ from urllib.request import urlopen
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from omd_contracts.files import file_digest
 from omd_core import OmdError
 
 from ._formats import TOP_FOLDER, Distribution, Release, load, release_name
-from ._manifest import file_digest
 
 MAX_DOCUMENT_BYTES = 64 << 10
 _SILENT_SECONDS = 60

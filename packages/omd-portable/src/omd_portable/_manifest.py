@@ -1,21 +1,16 @@
 """The list of every file in a version, and how a folder differs from it."""
 
-import hashlib
 import json
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from omd_contracts.files import file_digest
 from omd_core import OmdError
 
 MANIFEST = "distribution-files.json"
 _NAMED_AT_MOST = 5
-
-
-def file_digest(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_manifest(folder: Path) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
 
-from .._manifest import file_digest
+from omd_contracts.files import file_digest
 
 RUNTIMES = "runtimes.json"
 Component = dict[str, Any]

@@ -12,11 +12,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from packaging.version import Version
 
+from omd_contracts.files import file_digest
 from omd_core import OmdError
 
 from .._formats import TOP_FOLDER, Distribution, Release, dump, load, release_name, this_platform
 from .._layout import DISTRIBUTION
-from .._manifest import file_digest, write_manifest
+from .._manifest import write_manifest
 from .sbom import bill_of_materials
 
 HEALTH = (("setup",), ("dsh", "--version"))
