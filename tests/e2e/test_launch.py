@@ -50,6 +50,7 @@ def test_a_turn_uploads_nothing_extra_and_takes_nothing_from_the_workspace(machi
     machine.write(".env", "OMD_SWITCH=on\n")
     machine.env["PYTHONPATH"] += ":.:"
     machine.env["DSH_PERMISSION_MODE"] = "read-only"
+    machine.configure(harness={"on_demand": False})
     model.play(("probe", {}), shell("touch made"), "All done.")
 
     run = machine.headless()

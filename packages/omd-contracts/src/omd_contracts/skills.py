@@ -15,6 +15,8 @@ from .hooks import omd_skills
 
 MAX_FILES = 2000
 MAX_BYTES, MAX_PROJECT_BYTES = 64 << 20, 256 << 20
+# A variable of a trial's environment: a JSON list of the skills that the model must be told of.
+SKILLS_UNDER_TEST = "OMD_SKILLS_UNDER_TEST"
 _NAMED = ".omd-named"
 NOT_CONTENT = frozenset({".git", "__pycache__", "node_modules", ".venv", ".DS_Store"})
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from omd_contracts.capabilities import Capability
 from omd_contracts.commands import commands_of
 from omd_contracts.harness import BUILT_IN_TOOLS
-from omd_contracts.hosts import agent_host
 from omd_core import Session
 
-from ._host import state_of
+from ._host import HarnessHost, state_of
 from ._surface import by_harness_name
 
 
@@ -20,12 +19,15 @@ def built_in(session: Session) -> Iterator[Capability]:
 
 
 def live(session: Session) -> Iterator[Capability]:
-    described = agent_host(session).describe(session)
+    host = session.host
+    assert isinstance(host, HarnessHost)
+    described, withheld = host.describe(session), host.request(session, "withheld")
     own_tools = {tool.name for tool in session.tools.all()}
     own_commands = by_harness_name(commands_of(session), commands=True)
     for entry in described.tools:
         if entry.name not in own_tools:
-            yield _tool(entry.name, entry.description, "active")
+            status = "on-demand" if entry.name in withheld else "active"
+            yield _tool(entry.name, entry.description, status)
     for entry in described.commands:
         if (name := entry.name) not in own_commands:
             call = {"command": f"/{name}"}

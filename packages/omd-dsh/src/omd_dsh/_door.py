@@ -47,6 +47,10 @@ class HarnessSettings:
         "npm packages of the harness's plugins that may start programs outside the sandbox.",
         default=(),
     )
+    on_demand: bool = describe(
+        "Offer the harness's rarer tools when they matter, and list only as many skills as fit.",
+        default=True,
+    )
 
 
 def rules(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Runs trials on one machine, each in a warm harness that nothing else is using."""
 
+import json
 import shutil
 import tempfile
 import threading
@@ -12,6 +13,7 @@ import attrs
 import omd_sandbox
 from omd_console.hooks import omd_setup
 from omd_contracts.evaluation import TRIALS, Transcript, TrialRuntime
+from omd_contracts.skills import SKILLS_UNDER_TEST
 from omd_core import App, OmdError, Workspace, redact_data, unstructure
 
 from . import _caches
@@ -77,8 +79,8 @@ class Bench:
         self._projects = {Workspace.at(root).repository for root in roots}
         differing = contested(experiment.arms)
         self._copies = Copies(differing)
-        skills = {asset.name for asset in differing if asset.kind == "skill"}
-        self._hide = [*experiment.hide, *copies_of_skills(app, skills, roots)]
+        self._skills = {asset.name for asset in differing if asset.kind == "skill"}
+        self._hide = [*experiment.hide, *copies_of_skills(app, self._skills, roots)]
         self._downloading = threading.Lock()
         self._cleanup = ExitStack()
         self._scratch = self._cleanup.enter_context(scratch_folder(app))
@@ -195,6 +197,8 @@ class Bench:
         # An MCP server that npx or uvx starts needs a cache that it can write, too.
         environ = {**home.environ, **omd_sandbox.cache_variables(cache.root)}
         del environ["XDG_CACHE_HOME"]
+        held = self._skills.intersection(asset.name for asset in arm.assets)
+        environ[SKILLS_UNDER_TEST] = json.dumps(sorted(held))
         runtime = app.service(TRIALS).start(environ, site.shared, hide, sorted(read))
         return _Slot(folder, site, cache, recipes, runtime)
 

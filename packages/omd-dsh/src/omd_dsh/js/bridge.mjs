@@ -6,6 +6,7 @@ import { checkVisitors } from './visitors.mjs'
 import { connect } from './rpc.mjs'
 import { forwardEvents } from './events.mjs'
 import { offerHostMethods } from './host.mjs'
+import { offerOnDemand } from './offering.mjs'
 import { serveSkills } from './skills.mjs'
 import { trackSessions } from './sessions.mjs'
 import { servePages } from './pages.mjs'
@@ -41,7 +42,7 @@ export async function apply(ctx, config) {
     ctx.systemPrompt.section({ name: `omd:${name}`, order: 9500 + index, text, interpolate: false })
   }
   const invalidateSkills = serveSkills(ctx, omd)
-  trackSessions(ctx, omd, invalidateSkills)
+  await offerOnDemand(ctx, omd, trackSessions(ctx, omd, invalidateSkills))
   forwardEvents(ctx, omd)
   offerHostMethods(ctx, omd, config)
   servePages(ctx, omd, hello)

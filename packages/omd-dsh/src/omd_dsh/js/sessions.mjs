@@ -3,6 +3,7 @@ import { LlmError } from '@deepseek-ai/dsh-llm'
 import { guardCalls } from './guards.mjs'
 import { message, textOf } from './messages.mjs'
 
+// Returns the function that brings one agent up to date.
 export function trackSessions(ctx, omd, invalidateSkills) {
   const opened = new WeakMap(), kept = new WeakMap(), reassembling = new WeakSet()
 
@@ -142,4 +143,5 @@ export function trackSessions(ctx, omd, invalidateSkills) {
   })
 
   guardCalls(ctx, omd, open)
+  return sync
 }
