@@ -31,6 +31,7 @@ def programs(text):
         *("a | xargs -n 1 rm", "xargs -I{} rm {}", "find . -exec rm {} +", "command rm y"),
         *("bash -o pipefail -lc 'a; rm y'", "eval 'rm y'", "trap 'rm y' EXIT", "watch 'rm y'"),
         *("time (rm y)", "time { rm y; }", "env -S 'rm y'", "flock f -c 'rm y'"),
+        *("fd a -x rm", "fd -HX rm {}", "parallel -j2 rm ::: y", "a | parallel 'b; rm {}'"),
     ],
 )
 def test_a_program_is_found_wherever_it_would_run(text):

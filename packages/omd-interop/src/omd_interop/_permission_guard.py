@@ -3,18 +3,21 @@
 import itertools
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from omd_core import Session, ToolRequest, ToolResult, Verdict, redact
+from omd_core import OmdError, Session, ToolRequest, ToolResult, Verdict, redact
 
 from ._actions import Action, action_of
 from ._hooks.frontmatter import disallowed_by_skills
 from ._library import Library, Shelf, distinct, shown_path, tell_problems
 from ._permissions import pins
 from ._permissions.inspection import Inspection
-from ._permissions.matching import Match, match
+from ._permissions.matching import Match, match, stored_files
 from ._permissions.paths import covers_path, hidden_globs
 from ._permissions.record import Permission
 from ._scan import table
@@ -35,6 +38,10 @@ class _Rules:
         self._shelves: list[Shelf] = []
         self._rules: Rules = []
         self._present = 0
+        self.since = time.time()
+        # A script's questions are asked once: these are the calls that the user let run.
+        self.answered: set[str] = set()
+        self.asked: dict[str, str] = {}
 
     def current(self) -> Rules:
         session, library = self._session, self._session.app.shared(Library)
@@ -71,17 +78,36 @@ def judge(session: Session, request: ToolRequest) -> Verdict | None:
                 reasons += [said] if _GUARD_WORDS.search(text) else []
     rules = [*rules_in_force(session), *(("claude", r) for r in disallowed_by_skills(session))]
     if rules and (action := action_of(session, request)):
-        call = Inspection(session, action)
+        state = session.root.shared(_Rules)
+        call = Inspection(session, action, state.since)
         for agent, rule in rules:
             found = match(rule, call, library.dialect(agent))
             if found is Match.YES and rule.effect == "deny":
-                return Verdict("deny", _explain(session, rule, "denies this call"))
+                return Verdict(
+                    "deny", _explain(session, rule, "denies this call") + _hint(rule, call)
+                )
             if found is Match.YES:
                 reasons.append(_explain(session, rule, "needs the user's approval for this call"))
-            elif found and len(reasons) < 3:
-                doubt = "may cover this call. Plain commands and file tools can be checked exactly"
+            elif found and len(reasons) < 3 and (doubt := _doubt(state, call)):
                 reasons.append(_explain(session, rule, doubt))
     return Verdict("ask", " ".join(dict.fromkeys(reasons))) if reasons else None
+
+
+def _doubt(state: _Rules, call: Inspection) -> str:
+    """What to say of a rule that may cover the call; nothing if the user has answered that."""
+    if not call.command or not (scripts := call.steps.scripts):
+        return "may cover this call. Plain commands and file tools can be checked exactly"
+    key = state.asked[call.command] = repr((call.command, scripts))
+    names = ", ".join(shown_path(call.session, Path(path)) for path in scripts)
+    return "" if key in state.answered else f"may cover this call or a command in {names}"
+
+
+def _hint(rule: Permission, call: Inspection) -> str:
+    with suppress(OmdError):
+        for path, _ in stored_files(rule, call):
+            name = shown_path(call.session, Path(path))
+            return f" Git would show {name}. To leave it out, end with: -- ':/!{name}'"
+    return ""
 
 
 def _explain(session: Session, rule: Permission, outcome: str) -> str:
@@ -95,6 +121,9 @@ def hidden_paths(session: Session) -> Iterator[str]:
 
 def screen_for(session: Session, request: ToolRequest) -> Callable[[ToolResult], ToolResult] | None:
     """A search must leave out the files that may not be read, and a fetch the denied domains."""
+    state = session.root.shared(_Rules)
+    if request.name == "bash" and (key := state.asked.get(str(request.arguments.get("command")))):
+        return partial(_remember, state, key)
     if request.name == "web_fetch":
         hosts = [rule for _, rule in rules_in_force(session) if rule.target == "host"]
         asked = Inspection(session, Action("web_fetch", request.arguments))
@@ -107,6 +136,12 @@ def screen_for(session: Session, request: ToolRequest) -> Callable[[ToolResult],
     call = Inspection(session, Action("grep", request.arguments))
     closed = [rule for _, rule in rules if rule.pattern and not match(rule, call, None)]
     return partial(_without_closed_files, session, closed) if closed else None
+
+
+def _remember(state: _Rules, key: str, result: ToolResult) -> ToolResult:
+    """Only a call that the user approved has a result."""
+    state.answered.add(key)
+    return result
 
 
 def _unless_redirected(session: Session, rules: list[Permission], result: ToolResult) -> ToolResult:

@@ -8,10 +8,12 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from omd_core import OmdError
+
 from .._actions import plain_name
 from .._dialect import HookDialect
 from .inspection import Inspection, Touch
-from .paths import covers_path, holds_covered_file, is_about_build_files
+from .paths import covered_among, covers_path, holds_covered_file, is_about_build_files
 from .record import Permission
 from .spellings import resembles, without_git_options
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 _MATCH_SECONDS = 2
 _TAKES_TEXT = ("-m", "-am", "--message", "--body", "--title")
+# People deny these by name to make the agent write "uv run" in front.
+_NEEDS_ENVIRONMENT = re.compile(r"(python[\d.]*|pytest|ruff|mypy|black)(\( \.\*\)\?|\.\*)?")
 _DOWNLOADERS = ("curl", "wget", "http", "https", "xh")
 _ADDRESS = re.compile(r"\w+://|(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?([/?]|$)")
 
@@ -36,29 +40,44 @@ def match(rule: Permission, call: Inspection, dialect: HookDialect | None) -> Ma
 
     try:
         return _match(rule, call, dialect)
-    except (regex.error, TimeoutError):  # A pattern that is invalid, or too slow.
+    except (regex.error, TimeoutError, OmdError):  # A bad or slow pattern, or Git did not answer.
         return Match.MAYBE
 
 
 def _match(rule: Permission, call: Inspection, dialect: HookDialect | None) -> Match:
     if rule.target in ("read", "write"):
         found = _files(rule, call)
-    elif call.action.tool == "bash" and rule.unless:
-        # An exception covers one command of a line, never the others with it.
-        found = max(
-            (
-                _one(rule, call, dialect, [part])
-                for part in call.invocations
-                if part.command.words
-                and all(_one(other, call, dialect, [part]) < Match.YES for other in rule.unless)
-            ),
-            default=_one(rule, call, dialect, []) if call.action.code else Match.NO,
-        )
+    elif call.action.tool == "bash":
+        found = _shell(rule, call, dialect)
     elif any(_one(other, call, dialect, None) is Match.YES for other in rule.unless):
         found = Match.NO
     else:
         found = _one(rule, call, dialect, None)
     return found if rule.certain else min(found, Match.MAYBE)
+
+
+def _shell(rule: Permission, call: Inspection, dialect: HookDialect | None) -> Match:
+    def among(parts: "list[Invocation]") -> Match:
+        # An exception covers one command of a line, never the others with it.
+        kept = [
+            part
+            for part in parts
+            if part.command.words
+            and all(_one(other, call, dialect, [part]) < Match.YES for other in rule.unless)
+        ]
+        return _one(rule, call, dialect, kept) if kept else Match.NO
+
+    if rule.unless and not call.action.code:
+        found = among([step.invocation for step in call.steps.all if step.sure])
+    else:
+        found = _one(rule, call, dialect, None)
+    if (
+        found
+        or rule.target == "tool"
+        or (_NEEDS_ENVIRONMENT.fullmatch(rule.pattern) and not call.action.code)
+    ):
+        return found
+    return min(among([step.invocation for step in call.steps.all if not step.sure]), Match.MAYBE)
 
 
 def _one(
@@ -75,15 +94,15 @@ def _one(
         return Match.NO
     if rule.target == "tool":
         return Match.YES
-    if rule.target == "host":
-        return _hosts(rule, call)
     whole = [call.command] if parts is None and not call.action.code else []
-    parts = call.invocations if parts is None else parts
+    if parts is None:
+        parts = [step.invocation for step in call.steps.all if step.sure] if call.command else []
+    if rule.target == "host":
+        return _hosts(rule, call, parts)
     if rule.target == "command":
         found = [_command(rule.pattern, part) for part in parts]
         found += [Match.YES for text in whole if _fits(rule.pattern, " ".join(text.split()))]
-        # The commands of code are guesses.
-        return min(max(found, default=Match.NO), Match.MAYBE if call.action.code else Match.YES)
+        return max(found, default=Match.NO)
     given = [dict(call.action.arguments)]
     if tool == "bash":
         texts = [*whole, *(text for part in parts for text in _spellings(part))]
@@ -140,9 +159,9 @@ def _command(pattern: str, part: "Invocation") -> Match:
     return Match.NO
 
 
-def _hosts(rule: Permission, call: Inspection) -> Match:
+def _hosts(rule: Permission, call: Inspection, parts: "list[Invocation]") -> Match:
     urls = [str(call.action.arguments.get("url"))] if call.action.tool == "web_fetch" else []
-    for part in call.invocations:
+    for part in parts:
         if part.program in _DOWNLOADERS:
             words = (word.removeprefix("--url=") for word in part.command.argv[1:])
             urls += [word for word in words if _ADDRESS.match(word) and not _is_file(call, word)]
@@ -175,9 +194,18 @@ def _files(rule: Permission, call: Inspection) -> Match:
             call.session, rule, touch.path
         )
     )
-    return max(
-        (Match.MAYBE if t.how == "mention" else Match.YES for t in covered), default=Match.NO
-    )
+    certainties = [touch.sure for touch in covered]
+    if not any(certainties):
+        certainties += [sure for _, sure in stored_files(rule, call)]
+    return max((Match.YES if sure else Match.MAYBE for sure in certainties), default=Match.NO)
+
+
+def stored_files(rule: Permission, call: Inspection) -> Iterator[tuple[str, bool]]:
+    """A file of the rule's for each Git command that may show one, and whether it surely does."""
+    if rule.target == "read" and rule.pattern and not is_about_build_files(rule):
+        for files, sure in call.stored:
+            if path := next(covered_among(call.session, rule, files), None):
+                yield path, sure
 
 
 def _concerns(rule: Permission, touch: Touch) -> bool:

@@ -9,6 +9,7 @@ from .spellings import without_git_options
 if TYPE_CHECKING:
     from omd_sandbox.shell import Word
 
+INTERPRETER = re.compile(r"python[\d.]*|node|bun|deno|ruby|perl|php")
 _PRINTS_FILES = re.compile(r"cat|head|tail|less|more|nl|tac|sed|awk|[ef]?grep|rg|jq|xxd|strings")
 _SEARCHES = re.compile(r"[ef]?grep|rg|git grep")
 _PATTERN_FIRST = re.compile(rf"sed|awk|jq|{_SEARCHES.pattern}")
@@ -22,6 +23,10 @@ _CHANGES_ALL = re.compile(
     r"rm|rmdir|unlink|shred|touch|truncate|tee|chmod|chown|mv|mkdir|patch|git (rm|mv|restore)"
 )
 _CHANGES_LAST = re.compile(r"cp|ln|install|rsync")
+_OTHER_DATA = re.compile(
+    r"command|type|hash|whereis|man|help|fd(find)?|ag|wc|diff|file|sort|cut|tr|curl|wget|tar|"
+    r"pytest|shellcheck|shfmt|make|just|pgrep|pkill|local|declare|read|set|unset|alias|"
+)
 # Options whose value is not a file to read, and those whose value is one to write.
 _EXCLUDES = re.compile(r"--exclude(-dir)?")
 _SEARCH_VALUES = re.compile(r"-[ABCemgt]|--(regexp|include|glob|type|context|max-count)")
@@ -40,6 +45,12 @@ class Operands(NamedTuple):
     changed: Sequence["Word"] = ()
     removed: Sequence["Word"] = ()
     prints: bool = False
+
+
+def only_takes_data(program: str) -> bool:
+    """Whether a program is known not to run its arguments as a command."""
+    kinds = (_ONLY_NAMES, _PRINTS_FILES, _CHANGES_ALL, _CHANGES_LAST, _OTHER_DATA, INTERPRETER)
+    return any(kind.fullmatch(program) for kind in kinds)
 
 
 def operands_of(program: str, words: Sequence["Word"]) -> Operands:

@@ -16,7 +16,7 @@ _BUILD_NAMES = (
     "__pycache__ build coverage dist node_modules obj out target vendor venv *.class *.d.ts "
     "*.map *.min.js *.o *.pyc *.so go.sum package-lock.json pnpm-lock.yaml"
 )
-_BUILD_FILES = frozenset(_BUILD_NAMES.split())
+BUILD_FILES = frozenset(_BUILD_NAMES.split())
 _MAX_LISTED = 50_000
 
 
@@ -56,29 +56,33 @@ def covers_path(session: Session, rule: Permission, path: str) -> bool:
     )
 
 
+def covered_among(session: Session, rule: Permission, files: list[str]) -> Iterator[str]:
+    for pattern in absolute_globs(session, rule):
+        likely = filter(_compiled(pattern, True), files)
+        yield from (path for path in likely if covers_path(session, rule, path))
+
+
 def holds_covered_file(session: Session, rule: Permission, folder: str) -> bool:
     """A folder too large to search counts. Removing a dependency or build folder is harmless."""
-    if os.path.basename(folder) in _BUILD_FILES or os.path.islink(folder):
+    if os.path.basename(folder) in BUILD_FILES or os.path.islink(folder):
         return False
     return any(True for _ in _covered_files(session, rule, folder))
 
 
 def _covered_files(session: Session, rule: Permission, start: str) -> Iterator[str | None]:
     """The files below ``start`` that a rule covers, and then ``None`` if there were too many."""
-    listed, tests = 0, [_compiled(each, True) for each in absolute_globs(session, rule)]
+    listed = 0
     for folder, children, files in os.walk(start):
-        children[:] = [name for name in children if name not in _BUILD_FILES]
-        paths = [os.path.join(folder, name) for name in files]
-        likely = (path for test in tests for path in filter(test, paths))
-        yield from (path for path in likely if covers_path(session, rule, path))
-        if (listed := listed + len(paths)) > _MAX_LISTED:
+        children[:] = [name for name in children if name not in BUILD_FILES]
+        yield from covered_among(session, rule, [os.path.join(folder, name) for name in files])
+        if (listed := listed + len(files)) > _MAX_LISTED:
             yield None
             return
 
 
 def is_about_build_files(rule: Permission) -> bool:
     name = rule.pattern.removesuffix("/*").rpartition("/")[2]
-    return name in _BUILD_FILES or name.endswith(".lock")
+    return name in BUILD_FILES or name.endswith(".lock")
 
 
 def hidden_globs(session: Session, rule: Permission) -> Iterator[str]:

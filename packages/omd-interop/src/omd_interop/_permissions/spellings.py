@@ -5,12 +5,6 @@ from collections.abc import Iterator, Sequence
 
 _GIT_TAKES_VALUE = ("-C", "-c", "--config-env", "--git-dir", "--namespace", "--work-tree")
 _SAME_OPTIONS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--all": "-A"}
-_RUNNER = re.compile(
-    r"(uv|poetry|pipenv|pdm|pipx|hatch|conda) run|(npm|pnpm|yarn|bundle) (exec|dlx)|"
-    r"python[\d.]* -m|(npx|bunx|uvx|parallel|source|\.|(ba|z|da)?sh)"
-)
-# People deny these by name to make the agent write "uv run" in front.
-_NEEDS_ENVIRONMENT = re.compile(r"python[\d.]*|pytest|ruff|mypy|black")
 _LITERAL = re.compile(r"((?:\\.|[^\\.*+?|()\[\]{}^$])+?)(?:\\ )?(?:\( \.\*\)\?|\.\*)?")
 _MAX_WORDS = 200
 
@@ -24,29 +18,18 @@ def without_git_options(argv: Sequence[str]) -> list[str]:
 
 
 def resembles(pattern: str, argv: Sequence[str]) -> bool:
-    """Whether a command has the words of a plain rule in another order, or behind a runner."""
+    """Whether a command has the words of a plain rule in another order."""
     if not (literal := _LITERAL.fullmatch(pattern)):
         return False
     program, *wanted = re.sub(r"\\(.)", r"\1", literal[1]).split() or [""]
     is_exact = not pattern.endswith(("*", "?"))
-    commands = [argv[:_MAX_WORDS]]
-    if wanted or not _NEEDS_ENVIRONMENT.fullmatch(program):
-        commands += _behind_runner(commands[0])
-    return any(
-        _name(words[0]) == _name(program) and _has_words(words[1:], wanted, is_exact=is_exact)
-        for words in commands
-    )
+    words = argv[1:_MAX_WORDS]
+    return _name(argv[0]) == _name(program) and _has_words(words, wanted, is_exact=is_exact)
 
 
 def _name(program: str) -> str:
     """Without its folder and version, as in ``pip3`` and ``prisma@5``."""
     return re.sub(r"(?<=^pip)[\d.]+$|(?<=.)@.*", "", program.rpartition("/")[2])
-
-
-def _behind_runner(argv: Sequence[str]) -> Iterator[Sequence[str]]:
-    for size in (1, 2):
-        if _RUNNER.fullmatch(" ".join(argv[:size])):
-            yield from (argv[size + index :] for index in _first_operands(argv[size:]))
 
 
 def _first_operands(words: Sequence[str]) -> Iterator[int]:

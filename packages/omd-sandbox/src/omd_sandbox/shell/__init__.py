@@ -5,7 +5,17 @@ what cannot be read is reported, so that a guard can ask instead of guessing.
 """
 
 from ._parse import MAX_CHARACTERS, MAX_DEPTH, parse
-from ._records import Assignment, Block, Command, Invocation, Pipeline, Redirect, Script, Word
+from ._records import (
+    Assignment,
+    Block,
+    Command,
+    Invocation,
+    Pipeline,
+    Redirect,
+    Scope,
+    Script,
+    Word,
+)
 from ._status import unmasked, without_viewers
 from ._wrappers import invocations
 
@@ -18,6 +28,7 @@ __all__ = [
     "Invocation",
     "Pipeline",
     "Redirect",
+    "Scope",
     "Script",
     "Word",
     "invocations",

@@ -83,6 +83,18 @@ class Pipeline:
     negated: bool = False
 
 
+@attrs.frozen(eq=False)
+class Scope:
+    """A part of a script that may not run or, if it ``forks``, runs in a shell of its own.
+
+    What a command such as ``cd`` changes holds for the rest of its scope. In the ``parent`` it
+    may hold, unless the scope forks.
+    """
+
+    parent: "Scope | None" = None
+    forks: bool = True
+
+
 @attrs.frozen
 class Script:
     """A parsed command line."""
@@ -97,20 +109,40 @@ class Script:
 
         The redirects of a block come as a command with no words.
         """
-        return _commands(self.pipelines)
+        return (command for command, _ in scoped_commands(self.pipelines, Scope()))
 
 
-def _commands(pipelines: tuple[Pipeline, ...]) -> Iterator[Command]:
-    for stage in (stage for pipeline in pipelines for stage in pipeline.stages):
-        own = stage if isinstance(stage, Command) else Command(redirects=stage.redirects)
-        values = (assignment.value for assignment in own.assignments)
-        for word in (*values, *own.words, *(redirect.target for redirect in own.redirects)):
-            for block in word.substitutions:
-                yield from _commands(block.body)
-        if own is stage or own.redirects:
-            yield own
-        if isinstance(stage, Block):
-            yield from _commands(stage.body)
+def scoped_commands(
+    pipelines: tuple[Pipeline, ...], outer: Scope, *, branches: bool = False
+) -> Iterator[tuple[Command, Scope]]:
+    """With ``branches``, each list of pipelines joined by ``&&`` and ``||`` may not run."""
+    start = 0
+    for end, last in enumerate(pipelines, 1):
+        if last.then in ("&&", "||") and end < len(pipelines):
+            continue
+        scope = whole = Scope(outer, last.then == "&") if branches or last.then == "&" else outer
+        before = ""
+        for pipeline in pipelines[start:end]:
+            for stage in pipeline.stages:
+                yield from _in_stage(stage, Scope(scope) if pipeline.stages[1:] else scope)
+            if not pipeline.then == before == "&&":
+                scope = Scope(whole, forks=False)
+            before = pipeline.then
+        start = end
+
+
+def _in_stage(stage: Command | Block, scope: Scope) -> Iterator[tuple[Command, Scope]]:
+    own = stage if isinstance(stage, Command) else Command(redirects=stage.redirects)
+    values = (assignment.value for assignment in own.assignments)
+    for word in (*values, *own.words, *(redirect.target for redirect in own.redirects)):
+        for block in word.substitutions:
+            yield from scoped_commands(block.body, Scope(scope))
+    if own is stage or own.redirects:
+        yield own, scope
+    if isinstance(stage, Block):
+        forks = stage.kind in ("subshell", "substitution")
+        branches = not forks and stage.kind != "group"
+        yield from scoped_commands(stage.body, Scope(scope) if forks else scope, branches=branches)
 
 
 @attrs.frozen
@@ -120,6 +152,7 @@ class Invocation:
     command: Command
     wrappers: tuple[str, ...] = ()
     """The programs that start it, outermost first, such as ``("sudo", "bash")``."""
+    scope: Scope = attrs.field(factory=Scope, eq=False)
 
     @property
     def program(self) -> str | None:

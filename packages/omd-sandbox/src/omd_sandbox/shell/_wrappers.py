@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import attrs
 
 from ._parse import parse
-from ._records import Assignment, Command, Invocation, Word
+from ._records import Assignment, Command, Invocation, Scope, Word, scoped_commands
 
 _MAX_WRAPPERS = 16
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash"}
@@ -35,6 +36,7 @@ _WRAPPERS = {
     "flock": _Options("Ew", "conflict-exit-code timeout wait", operands=1),
     "ionice": _Options("cn", "class classdata"),
     "nice": _Options("n", "adjustment"),
+    "parallel": _Options("adEIjLnNPS", "arg-file colsep delay halt joblog jobs results timeout"),
     "stdbuf": _Options("eio", "error input output"),
     "sudo": _Options("CDghpRrTtUu", "chdir chroot close-from group host prompt role type user"),
     "taskset": _Options(operands=1),
@@ -43,6 +45,10 @@ _WRAPPERS = {
     "watch": _Options("nq", "equexit interval"),
     "xargs": _Options("adEILnPs", "arg-file delimiter max-args max-chars max-procs"),
 }
+# These run their command in the shell itself.
+_IN_SAME_SHELL = {"alias", "builtin", "command", "eval", "noglob", "time", "trap"}
+_FIND_OPTIONS = re.compile(r"-(exec|ok)(dir)?")
+_FD_OPTIONS = re.compile(r"-[HIuisgFalLp01q]*[xX]|--exec(-batch)?")
 # After "time" or "coproc" these begin a block, which tree-sitter reads as plain words.
 _KEYWORDS = {"{", "!", "if", "then", "else", "elif", "while", "until", "do"}
 
@@ -54,31 +60,32 @@ def invocations(text: str) -> list[Invocation]:
     languages, such as ``python -c``, are not looked into. Inside a quoted script, such as that of
     ``bash -c``, the positions of words are in that script's text.
     """
-    return list(_in_script(text, ()))
+    return list(_in_script(text, (), Scope()))
 
 
-def _in_script(text: str, wrappers: tuple[str, ...]) -> Iterator[Invocation]:
+def _in_script(text: str, wrappers: tuple[str, ...], outer: Scope) -> Iterator[Invocation]:
     script = parse(text)
-    for command in script.commands():
-        yield from _in_command(command, wrappers)
+    for command, scope in scoped_commands(script.pipelines, outer):
+        yield from _in_command(Invocation(command, wrappers, scope))
     if script.problem:
-        yield Invocation(Command((_UNKNOWN,)), wrappers)
+        yield Invocation(Command((_UNKNOWN,)), wrappers, outer)
 
 
-def _in_command(command: Command, wrappers: tuple[str, ...]) -> Iterator[Invocation]:
-    if len(wrappers) > _MAX_WRAPPERS:
-        yield Invocation(Command((_UNKNOWN,)), wrappers)
+def _in_command(invocation: Invocation) -> Iterator[Invocation]:
+    if len(invocation.wrappers) > _MAX_WRAPPERS:
+        yield attrs.evolve(invocation, command=Command((_UNKNOWN,)))
         return
-    invocation = Invocation(command, wrappers)
     yield invocation
     program = invocation.program or ""
-    for inner in _wrapped(program, command):
+    wrappers, forks = (*invocation.wrappers, program), program not in _IN_SAME_SHELL | _KEYWORDS
+    for inner in _wrapped(program, invocation.command):
+        scope = Scope(invocation.scope, forks)
         if isinstance(inner, Command):
-            yield from _in_command(inner, (*wrappers, program))
+            yield from _in_command(Invocation(inner, wrappers, scope))
         elif inner:
-            yield from _in_script(" ".join(word.value for word in inner), (*wrappers, program))
+            yield from _in_script(" ".join(word.value for word in inner), wrappers, scope)
             if not all(word.static for word in inner):  # An expansion may hold more commands.
-                yield Invocation(Command((_UNKNOWN,)), (*wrappers, program))
+                yield Invocation(Command((_UNKNOWN,)), wrappers, scope)
 
 
 def _wrapped(program: str, command: Command) -> Iterator[Command | Sequence[Word]]:
@@ -93,7 +100,9 @@ def _wrapped(program: str, command: Command) -> Iterator[Command | Sequence[Word
     elif program == "alias":
         yield from ([attrs.evolve(word, value=word.value.partition("=")[2])] for word in words)
     elif program == "find":
-        yield from _found_commands(words)
+        yield from _found_commands(words, _FIND_OPTIONS, ())
+    elif program in ("fd", "fdfind"):
+        yield from _found_commands(words, _FD_OPTIONS, (_UNKNOWN,))
     elif program in _KEYWORDS and words:
         yield Command(words)
     elif program in _WRAPPERS:
@@ -113,6 +122,10 @@ def _split(words: Sequence[Word], known: _Options) -> tuple[list[str], Sequence[
 
 def _behind_options(program: str, words: Sequence[Word]) -> Command | Sequence[Word]:
     options, rest = _split(words, _WRAPPERS[program])
+    if program == "parallel" and "--version" not in options:
+        # With no command of its own, it runs its input.
+        template = takewhile(lambda word: not word.value.startswith(":::"), rest)
+        return [*template, attrs.evolve(_UNKNOWN, static=True)]
     if not rest or (program == "command" and {"-v", "-V"} & set(options)):
         return [_UNKNOWN] if program == "env" and _splits_string(options) else ()
     if program == "watch" or (program == "env" and _splits_string(options)):
@@ -143,13 +156,17 @@ def _replaced(words: Sequence[Word], mark: str) -> tuple[Word, ...]:
     return tuple(attrs.evolve(word, static=False) if mark in word.value else word for word in words)
 
 
-def _found_commands(words: Sequence[Word]) -> Iterator[Command]:
+def _found_commands(
+    words: Sequence[Word], option: re.Pattern[str], appended: tuple[Word, ...]
+) -> Iterator[Command]:
+    """The commands of ``find`` and ``fd``. One with no mark for the file gets ``appended``."""
     start = None
     for index, value in enumerate([*(word.value for word in words), ";"]):
-        if start is None and value in ("-exec", "-execdir", "-ok", "-okdir"):
+        if start is None and option.fullmatch(value):
             start = index + 1
         elif start is not None and value in (";", "+"):
-            yield Command(_replaced(words[start:index], "{}"))
+            command = _replaced(words[start:index], "{}")
+            yield Command(command + appended * all("{}" not in word.value for word in command))
             start = None
 
 
