@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from omd_core import file_lock
-from omd_eval._status import run_lock
+from omd_eval._store import Store
 from omd_testing import apply_proposal, script
 
 TEST = """import unittest, sums
@@ -49,7 +49,7 @@ def test_prove_that_it_helps_needs_no_tasks_and_one_yes(machine, model):
     assert all(part in review for part in ("unittest", "up to 1 task", "up to 4 trials"))
     while (run := machine.run("eval", "show", "--json").json)["status"] == "starting":
         time.sleep(0.2)
-    with machine.app() as app, file_lock(run_lock(app, run["id"]), wait=240):
+    with machine.app() as app, file_lock(Store(app).lock(run["id"]), wait=240):
         pass
     run = machine.run("eval", "show", "--json").json
     assert (run["status"], run["pairs"], run["effect"]) == ("done", 2, 1), run["note"]

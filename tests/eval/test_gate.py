@@ -1,7 +1,7 @@
 import pytest
 
 from omd_contracts.evaluation import Transcript, ask_gates
-from omd_eval._control import withdraw_approval
+from omd_eval._proposal import withdraw_approval
 
 
 def gate(lab):

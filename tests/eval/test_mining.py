@@ -116,7 +116,7 @@ def test_a_command_with_no_known_runner_is_judged_whole_and_must_repeat(session,
     seen = []
 
     order = prepare_mining(session, command=". tests/run")
-    result = mine(session.app, order, lambda *count: seen.append(count))
+    result = mine(session.app, order, lambda now: seen.append((now.done, now.total)))
 
     assert [task.commit for task in result.tasks] == [good] and seen[-1] == (2, 2)
     assert result.skipped[0].commit == flaky and "fails after" in result.skipped[0].reason

@@ -16,13 +16,11 @@ def started(monkeypatch):
     """The plans that were sent to the background, where the stand-in harness could not follow."""
     plans = []
 
-    def start(app, plan):
-        plans.append(plan)
-        Store(app).save_run(plan.id, plan.subject, plan, "starting")
-        return lambda: None
+    def launch(store, run, *_):
+        plans.append(store.run(run).plan)
+        return {}
 
-    monkeypatch.setattr("omd_eval._proposal.start_in_background", start)
-    monkeypatch.setattr("omd_eval._proposal._report_when_done", lambda *_: None)
+    monkeypatch.setattr(Store, "launch", launch)
     return plans
 
 
@@ -78,6 +76,7 @@ def test_a_yes_is_a_grant_on_the_suite_but_every_run_of_the_agents_asks(lab, hos
     for pairs in (10, 20):
         asked = control(lab, action="compare", target="key", suite="suite", pairs=pairs)
         app.proposals.apply(Call(lab.session), asked["proposal"]["id"])
+        control(lab, action="stop")
 
     assert len(host.reviews) == 2 and [plan.rounds for plan in started] == [10, 20]
     [grant] = app.decisions.grants()

@@ -172,7 +172,7 @@ def test_what_the_agent_writes_stays_text_in_every_report(lab):
     lab.agent = lambda *_: Transcript(entries=[{"text": said}, call])
     result = lab.run("run")
 
-    page = html(lab.session.app, result)
+    page = html(result)
     assert "&lt;script&gt;" in page
     assert not any(text in page for text in ("<script", "<img", "<i>", "\x1b"))
     [case] = ElementTree.fromstring(junit(result)).iter("testcase")

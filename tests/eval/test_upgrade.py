@@ -8,11 +8,9 @@ from pathlib import Path
 
 from omd_core import digest
 from omd_eval._listing import run_rows, transcript_of
-from omd_eval._plans import stored_plan
 from omd_eval._reports import html
 from omd_eval._results import result_of
 from omd_eval._runs import carry_out
-from omd_eval._store import Store
 
 
 def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(machine):
@@ -25,8 +23,7 @@ def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(ma
 
     with machine.app() as app:
         outcomes = {row["id"]: row["outcome"] for row in run_rows(app)}
-        helped, revoked = (Store(app).run(prefix) for prefix in ("01a3", "0786"))
-        result = result_of(app, helped)
+        result, revoked = (result_of(app, prefix) for prefix in ("01a3", "0786"))
 
         assert outcomes == {
             "01a3551a8bbb": "helps",
@@ -34,10 +31,11 @@ def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(ma
             "ef50fb1fbbbe": "passed",
             "07860d046d8d": "failed (0 of 60 pairs)",
         }
-        assert result.suite_approved and not result_of(app, revoked).suite_approved
+        assert result.suite_approved and not revoked.suite_approved
         assert [grant["digest"] for grant in app.decisions.grants()] == [result.plan.suite]
-        assert "answer is missing" in transcript_of(app, result, 1) and "helps" in html(app, result)
-        assert carry_out(app, stored_plan(helped)).as_data() == result.as_data()
+        assert "answer is missing" in transcript_of(result, 1)["transcript"]
+        assert "helps" in html(result)
+        assert carry_out(app, result.plan).as_data() == result.as_data()
 
     machine.run("eval", "revoke", "01a3")
     assert machine.run("proposals", "grants", "--json").json == []

@@ -7,12 +7,11 @@ import pytest
 from omd_contracts.evaluation import Transcript
 from omd_contracts.evidence import Compared
 from omd_core import OmdError
-from omd_eval._control import stop_run
 from omd_eval._listing import run_rows
+from omd_eval._proposal import stop_run
 from omd_eval._reports import html, junit
 from omd_eval._results import result_of
 from omd_eval._store import Store
-from omd_eval._verdicts import exit_code
 
 
 def spending(without, having):
@@ -31,13 +30,14 @@ def test_when_both_arms_pass_the_tokens_decide(lab, tokens, verdict, code):
     lab.agent = spending(1000, tokens)
     result, app = lab.run(), lab.session.app
 
-    assert (result.verdict, exit_code(result.verdict)) == (verdict, code)
-    assert result.ratio_low < result.ratio == tokens / 1000 < result.ratio_high
-    sentence = f"Token ratio {result.ratio:.2f} (90% interval {result.ratio_low:.2f} to"
-    assert sentence in result.as_text() and sentence in html(app, result)
+    assert (result.verdict, result.exit_code) == (verdict, code)
+    low, ratio, high = (result.figures[name] for name in ("ratio_low", "ratio", "ratio_high"))
+    assert low < ratio == tokens / 1000 < high
+    sentence = f"Token ratio {ratio:.2f} (90% interval {low:.2f} to"
+    assert sentence in result.as_text() and sentence in html(result)
     assert ElementTree.fromstring(junit(result))[0].get("failures") == str(code // 3)
     *_, event = app.events.read(Compared)
-    assert (event.verdict, event.ratio) == (verdict, result.ratio)
+    assert (event.verdict, event.ratio) == (verdict, ratio)
 
 
 def test_a_skill_whose_description_alone_steers_the_agent_helps(lab):
@@ -62,7 +62,7 @@ def test_a_run_is_no_pass_while_a_skill_waits_for_review(lab, machine, host):
         machine.write(".agents/skills/x/SKILL.md", "---\nname: x\ndescription: New.\n---\nDo.\n")
         result = lab.run("run")
 
-    assert exit_code(result.verdict) == 4
+    assert result.exit_code == 4
     assert ".agents/skills/x" in result.as_text() and ".agents/skills/x" in result.as_data()["note"]
     assert ElementTree.fromstring(junit(result))[0].get("errors") == "1"
 
@@ -73,7 +73,7 @@ def test_a_running_and_then_stopped_run_says_so_and_claims_no_verdict(lab):
 
     def agent(*given):
         if len(lab.calls) == 5:
-            seen.append(result_of(app, Store(app).run()))
+            seen.append(result_of(app))
             stop_run(app)
         return lab.solves_with_the_skill(*given)
 
@@ -83,7 +83,7 @@ def test_a_running_and_then_stopped_run_says_so_and_claims_no_verdict(lab):
     assert "Status: running (2 of 60 pairs)" in seen[0].as_text()
     assert run_rows(app)[0]["outcome"] == stopped.outcome == "stopped (2 of 60 pairs)"
     for result in (*seen, stopped):
-        assert result.as_data()["verdict"] is None and "inconclusive" not in html(app, result)
+        assert result.as_data()["verdict"] is None and "inconclusive" not in html(result)
     with pytest.raises(OmdError, match="No run is going on"):
         stop_run(app)
     assert lab.run().verdict == "helps"
@@ -94,7 +94,7 @@ def test_a_failed_run_says_why_and_plots_nothing(lab):
     lab.agent = lambda *_: Transcript("error", error="401 Unauthorized")
     result = lab.run()
 
-    for text in (result.as_text(), html(lab.session.app, result), junit(result).decode()):
+    for text in (result.as_text(), html(result), junit(result).decode()):
         assert "failed (0 of 60 pairs)" in text and "401 Unauthorized" in text
         assert not any(word in text for word in ("inconclusive", "Effect", "<svg"))
     assert result.as_data()["effect"] is None

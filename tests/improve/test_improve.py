@@ -107,6 +107,22 @@ def test_the_budget_of_tokens_is_passed_only_by_the_trial_under_way(workshop):
     assert (run.verdict, run.proposal) == ("inconclusive", "") and 1250 <= run.tokens < 1350
 
 
+@pytest.mark.parametrize("sound", [2, 12])
+def test_trials_that_end_in_an_error_count_against_the_budget(workshop, monkeypatch, sound):
+    def fail_every_other_one():
+        started.append(None)
+        if len(started) > sound and len(started) % 2:
+            raise OmdError("The provider is overloaded.")
+
+    monkeypatch.setattr("omd_eval._dispatch._PAUSE_SECONDS", 0)
+    started, workshop.before_trial = [], fail_every_other_one
+
+    run = workshop.improve(trials=22)
+
+    assert (run.status, run.proposal) == ("done", "") and "budget of" in " ".join(run.findings)
+    assert run.trials == len(started) == (6 if sound == 2 else 22)
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

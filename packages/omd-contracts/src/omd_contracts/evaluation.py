@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -133,6 +134,23 @@ class Transcript:
     error: str = ""
     answer: str = ""
     usage: Mapping[str, int] = attrs.field(factory=dict)
+
+    def as_text(self, room: int | None = None) -> str:
+        """Each call after ``>``, with all text indented. Each part is cut to ``room``."""
+        lines = []
+        for entry in self.entries:
+            if "tool" in entry:
+                arguments = json.dumps(entry["arguments"], ensure_ascii=False)
+                lines.append(f"> {entry['tool']} {shortened(arguments, room)}")
+            lines += [f"  {line}" for line in shortened(entry["text"], room).splitlines()]
+        return "\n".join(lines)
+
+
+def shortened(text: str, room: int | None) -> str:
+    """``text`` without its middle, if it has more than ``room`` characters."""
+    if room is None or len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[...]\n{text[-(room // 2) :]}"
 
 
 class TrialRuntime(Protocol):

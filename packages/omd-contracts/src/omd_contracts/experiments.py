@@ -25,7 +25,8 @@ class Request:
 
     ``rounds`` counts pairs, or trials when there is one arm. ``tasks`` picks some of the suite's
     tasks by name. ``margin`` is in points. ``alpha`` is the accepted chance that equal arms get
-    helps or saves. No trial starts once ``tokens`` are spent.
+    helps or saves. No trial starts once ``tokens`` are spent, or once ``attempts`` have started,
+    those that ended in an error included.
     """
 
     mode: Mode
@@ -41,13 +42,14 @@ class Request:
     alpha: float | None = None
     concurrency: int | None = None
     executor: str = ""
+    attempts: int | None = None
 
 
 @attrs.frozen
 class Progress:
     """``done`` of ``total`` of a ``unit`` such as pairs.
 
-    ``trials`` and ``tokens`` are what this call has spent, unscored attempts' tokens included.
+    ``trials`` and ``tokens`` are what this call has spent, unscored attempts included.
     """
 
     unit: str

@@ -2,10 +2,10 @@
 
 import signal
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import attrs
 
@@ -13,22 +13,22 @@ from omd_console.cli import Cli
 from omd_contracts.experiments import Progress, Request
 from omd_core import OmdError, one_line, structure, visible, write_atomically
 
+from . import _mining
+from ._capture import capture_task
 from ._checking import check_tasks
-from ._control import stop_run, withdraw_approval
-from ._listing import RUN_COLUMNS, first_failure, run_rows, transcript_of
+from ._choosing import named_suite
+from ._listing import RUN_COLUMNS, run_rows, transcript_of, when
 from ._planning import make_plan
-from ._plans import Plan, stored_plan, with_budget
-from ._proposal import propose_run, propose_suite
+from ._plans import Plan, with_budget
+from ._proposal import propose_run, propose_suite, stop_run, withdraw_approval
 from ._reports import html, junit
 from ._results import Result, result_of
 from ._reviews import suite_files
 from ._runs import carry_out
 from ._snapshots import Snapshot, Snapshots
+from ._steps import verifying_command
 from ._store import Store
-from ._suites import find_tasks, freeze_suite
-from ._verdicts import exit_code
-
-_INTERRUPTED = 130
+from ._turns import recorded_turns
 
 
 def start(args: Namespace, cli: Cli) -> int:
@@ -42,7 +42,7 @@ def start(args: Namespace, cli: Cli) -> int:
 
 def resume(args: Namespace, cli: Cli) -> int:
     store = Store(cli.start())
-    plan = stored_plan(store.run(args.run))
+    plan = store.run(args.run).plan
     if not store.is_approved(plan.grant):
         raise OmdError("The approval of this run's suite was withdrawn. Start the run again.")
     plan = with_budget(plan, _request(args, plan.mode))
@@ -50,13 +50,12 @@ def resume(args: Namespace, cli: Cli) -> int:
 
 
 def show(args: Namespace, cli: Cli) -> None:
-    result = result_of(cli.app, Store(cli.app).run(args.run))
+    result = result_of(cli.app, args.run)
     if args.trial is None and not args.failed:
         _present(args, cli, result)
     else:
-        number = first_failure(result) if args.trial is None else args.trial
-        text = transcript_of(cli.app, result, number)
-        _print(args, cli, {"id": result.id, "trial": number, "transcript": text}, text)
+        shown = transcript_of(result, args.trial)
+        _print(args, cli, shown, shown["transcript"])
 
 
 def files(args: Namespace, cli: Cli) -> None:
@@ -70,7 +69,7 @@ def stop(args: Namespace, cli: Cli) -> None:
 
 
 def revoke(args: Namespace, cli: Cli) -> None:
-    plan = stored_plan(Store(cli.app).run(args.run))
+    plan = Store(cli.app).run(args.run).plan
     title = withdraw_approval(cli.app, plan, via="terminal")
     _print(args, cli, {"suite": plan.suite}, one_line(f"{title} no longer counts as evidence."))
 
@@ -89,21 +88,20 @@ def snapshot(args: Namespace, cli: Cli) -> None:
 def snapshots(args: Namespace, cli: Cli) -> None:
     rows = []
     for key, at in Store(cli.app).snapshots().items():
-        frozen, when = Snapshot.load(cli.app, key), time.strftime("%F %H:%M", time.localtime(at))
-        row = {"digest": key, "id": key[:12], "when": when, "model": frozen.model}
+        frozen = Snapshot.load(cli.app, key)
+        row = {"digest": key, "id": key[:12], "when": when(at), "model": frozen.model}
         rows.append(row | {"assets": len(frozen.assets)})
     columns = ("id", "when", "model", "assets")
     cli.print_rows(rows, columns, as_json=args.json, empty="There are no snapshots yet.")
 
 
 def check(args: Namespace, cli: Cli) -> int:
-    app, files = cli.session.app, find_tasks(cli.session, args.suite)
-    suite, store = freeze_suite(app, files), Store(app)
-    store.add_suite(suite.digest)
+    choice, app = named_suite(cli.session, args.suite), cli.app
+    suite, store = choice.suite, Store(app)
     if args.suite != "starter" and not store.is_approved(suite.digest):
         cli.decide(propose_suite(cli.session, suite.digest, args.suite), yes=args.yes)
     tasks = suite.tasks(app)
-    found = check_tasks(app, tasks, [file.parent for file in files])
+    found = check_tasks(app, tasks, list(map(Path, choice.folders)))
     rows, lines = [], []
     for name, flaws in found.items():
         solved = tasks[name].has_solution
@@ -119,25 +117,30 @@ def check(args: Namespace, cli: Cli) -> int:
 
 
 def mine(args: Namespace, cli: Cli) -> None:
-    from . import _mining
-
     order = _mining.approved_order(args, cli)
     with _progress_bar() as watch:
-        mined = _mining.mine(cli.app, order, lambda *count: watch(Progress("commits", *count)))
+        mined = _mining.mine(cli.app, order, watch)
     _mining.present(args, cli, order, mined)
 
 
 def sessions(args: Namespace, cli: Cli) -> None:
-    from ._capture import turn_rows
-
+    rows = [
+        {
+            "session": turn.session,
+            "turn": turn.number,
+            "when": when(turn.at),
+            "command": verifying_command(turn.commands)[:40],
+            "prompt": turn.prompt[:50],
+        }
+        for turn in recorded_turns(cli.app)
+        if turn.root == str(cli.session.workspace.root)
+    ]
     columns = ("session", "turn", "when", "command", "prompt")
     empty = "No turn has been recorded in this project."
-    cli.print_rows(turn_rows(cli.session), columns, as_json=args.json, empty=empty)
+    cli.print_rows(rows, columns, as_json=args.json, empty=empty)
 
 
 def capture(args: Namespace, cli: Cli) -> None:
-    from ._capture import capture_task
-
     draft = capture_task(
         cli.session, args.session, args.turn, command=args.command, name=args.name, into=args.into
     )
@@ -163,9 +166,7 @@ def _carry_out(args: Namespace, cli: Cli, plan: Plan, *, queued: bool = False) -
         print(f"omd: Interrupted. To go on: omd eval resume {plan.id}", file=sys.stderr)
         raise
     _present(args, cli, result)
-    if result.status != "done":
-        return _INTERRUPTED if result.status == "interrupted" else 1
-    return exit_code(result.standing)
+    return result.exit_code
 
 
 @contextmanager
@@ -194,7 +195,7 @@ def _present(args: Namespace, cli: Cli, result: Result) -> None:
     if args.junit:
         write_atomically(args.junit, junit(result))
     if args.html:
-        write_atomically(args.html, html(cli.app, result))
+        write_atomically(args.html, html(result))
 
 
 def _print(args: Namespace, cli: Cli, data: object, text: str) -> None:

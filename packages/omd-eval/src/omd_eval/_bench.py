@@ -17,8 +17,7 @@ from omd_contracts.skills import SKILLS_UNDER_TEST
 from omd_core import App, OmdError, Workspace, redact_data, unstructure
 
 from . import _caches
-from ._arms import Arm as Arm
-from ._arms import Copies, contested, linked_folders, make_home, with_instructions
+from ._arms import Arm, Copies, contested, linked_folders, make_home, with_instructions
 from ._hiding import answers, copies_of_skills
 from ._judge import failures
 from ._mirror import Mirror

@@ -3,11 +3,9 @@
 import itertools
 import re
 import shlex
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import attrs
 
@@ -33,20 +31,6 @@ class Draft:
     reference: str
     command: str
     warnings: list[str]
-
-
-def turn_rows(session: Session) -> list[dict[str, Any]]:
-    return [
-        {
-            "session": turn.session,
-            "turn": turn.number,
-            "when": time.strftime("%F %H:%M", time.localtime(turn.at)),
-            "command": verifying_command(turn.commands)[:40],
-            "prompt": turn.prompt[:50],
-        }
-        for turn in recorded_turns(session.app)
-        if turn.root == str(session.workspace.root)
-    ]
 
 
 def capture_task(

@@ -6,18 +6,17 @@ from argparse import ArgumentError, ArgumentParser, Namespace
 import attrs
 
 from omd_console.tables import table
+from omd_contracts.evaluation import shortened
 from omd_contracts.experiments import Request
 from omd_core import Call, OmdError, Session
 
-from ._control import stop_run
-from ._listing import RUN_COLUMNS, first_failure, run_rows, shortened, transcript_of
+from ._listing import MAX_TEXT, RUN_COLUMNS, run_rows, transcript_of
 from ._planning import make_plan
-from ._plans import Plan, stored_plan, with_budget
-from ._proposal import propose_run
-from ._results import result_of
+from ._plans import Plan, with_budget
+from ._proposal import propose_run, stop_run
+from ._results import Result, result_of
 from ._reviews import suite_files
 from ._store import Store
-from ._tool import MAX_TEXT
 
 _ACTIONS = ("ablate", "quick", "diff", "run", "resume", "show", "stop", "files", "help")
 _USAGE = """\
@@ -47,17 +46,15 @@ def command(session: Session, text: str) -> str:
         case ["diff", baseline, *suite]:
             request = attrs.evolve(budget, mode="diff", suite=" ".join(suite), baseline=baseline)
         case ["resume", *run] if not run[1:]:
-            return _start(session, with_budget(stored_plan(Store(app).run(*run)), budget))
+            return _start(session, with_budget(Store(app).run(*run).plan, budget))
         case ["stop", *run] if not run[1:]:
             return f"Stopping. To go on: /omd-eval resume {stop_run(app, *run)}"
         case ["files", name, *task]:
             return shortened(suite_files(session, name, " ".join(task)).as_text(), MAX_TEXT)
-        case ["failed", *run] if not run[1:]:
-            return _show(session, "".join(run), None, failed=True)
-        case ["show", *run] if not run[1:]:
-            return _show(session, "".join(run), given.trial, failed=given.failed)
+        case ["failed" | "show" as action, *run] if not run[1:]:
+            return _show(result_of(app, *run), given.trial, given.failed or action == "failed")
         case [prefix] if prefix not in _ACTIONS:
-            return _show(session, prefix, given.trial, failed=given.failed)
+            return _show(result_of(app, prefix), given.trial, given.failed)
         case _:
             raise OmdError(_USAGE)
     request = attrs.evolve(request, suite=request.suite or given.suite)
@@ -86,10 +83,7 @@ def _start(session: Session, plan: Plan) -> str:
     return proposal.outcome() + started
 
 
-def _show(session: Session, run: str, trial: int | None, *, failed: bool) -> str:
-    app = session.app
-    result = result_of(app, Store(app).run(run))
+def _show(result: Result, trial: int | None, failed: bool) -> str:
     if trial is None and not failed:
         return result.as_text("/omd-eval")
-    number = first_failure(result) if trial is None else trial
-    return transcript_of(app, result, number, room=MAX_TEXT)
+    return str(transcript_of(result, trial, MAX_TEXT)["transcript"])

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from omd_contracts.experiments import Watch
 from omd_core import App, OmdError, canonical_json, digest
 
 from ._judge import flaws
-from ._site_pool import Progress, on_sites
+from ._site import Site
+from ._site_pool import on_sites
 from ._store import Store
 from ._tasks import Task
 
 
 def check_tasks(
-    app: App,
-    tasks: Mapping[str, Task],
-    folders: Sequence[Path],
-    progress: Progress | None = None,
+    app: App, tasks: Mapping[str, Task], folders: Sequence[Path], watch: Watch | None = None
 ) -> dict[str, Sequence[str]]:
     """Each task's flaws. ``folders`` are the tasks' own, hidden here as they are in a trial."""
     found: dict[str, Sequence[str]] = dict.fromkeys(tasks, ())
@@ -25,7 +24,10 @@ def check_tasks(
         if not problems:
             mark_sound(app, tasks[name])
 
-    on_sites(app, list(tasks), folders, lambda n, site: flaws(app, tasks[n], site), keep, progress)
+    def check(name: str, site: Site) -> Sequence[str]:
+        return flaws(app, tasks[name], site)
+
+    on_sites(app, list(tasks), folders, check, keep, "tasks checked", watch)
     return found
 
 
@@ -34,7 +36,7 @@ def require_sound(
     suite: str,
     tasks: Mapping[str, Task],
     folders: Sequence[Path],
-    progress: Progress | None = None,
+    watch: Watch | None = None,
 ) -> None:
     """Raise if any task is flawed, before tokens are spent. Each task is checked only once."""
     store = Store(app)
@@ -43,7 +45,7 @@ def require_sound(
     unchecked = {
         name: task for name, task in tasks.items() if not store.is_checked(_key(app, task))
     }
-    checked = check_tasks(app, unchecked, folders, progress)
+    checked = check_tasks(app, unchecked, folders, watch)
     lines = [f"{name}: {found[0]}" for name, found in checked.items() if found]
     if lines:
         raise OmdError("\n".join(["The suite has flawed tasks, so no trial was run.", *lines[:10]]))

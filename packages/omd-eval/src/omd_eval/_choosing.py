@@ -1,13 +1,13 @@
 """Which tasks a request is tried on."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from omd_contracts.experiments import Request
+from omd_contracts.experiments import Request, Watch
 from omd_core import App, OmdError, Session, canonical_json, digest, structure, unstructure
 from omd_sandbox import agent_can_write
 
@@ -138,8 +138,8 @@ def _to_be_mined(session: Session) -> Choice:
     return Choice(Suite("", []), HISTORY, source=digest(canonical_json(mining)), mining=mining)
 
 
-def mined_tasks(app: App, order: MiningOrder, progress: Callable[[int, int], None]) -> Choice:
-    mined = mine(app, order, progress)
+def mined_tasks(app: App, mining: object, watch: Watch | None) -> Choice:
+    mined = mine(app, order := structure(mining, MiningOrder), watch)
     if not mined.tasks:
         first = mined.skipped[0]
         raise OmdError(
@@ -148,11 +148,11 @@ def mined_tasks(app: App, order: MiningOrder, progress: Callable[[int, int], Non
     return _frozen(app, mined.files, HISTORY)
 
 
-def with_mined_tasks(app: App, plan: Plan, progress: Callable[[int, int], None]) -> Plan:
+def with_mined_tasks(app: App, plan: Plan, watch: Watch) -> Plan:
     """Carry out the mining order of an approved plan, which then has its suite."""
-    order = structure(plan.mining, MiningOrder)
-    choice = mined_tasks(app, order, progress)
-    once_each = plan.mode == "run" and plan.rounds == len(order.commits)
+    assert plan.mining
+    choice = mined_tasks(app, plan.mining, watch)
+    once_each = plan.mode == "run" and plan.rounds == len(plan.mining["commits"])
     rounds = choice.count if once_each else plan.rounds
     return attrs.evolve(plan, suite=choice.suite.digest, hide=choice.folders, rounds=rounds)
 

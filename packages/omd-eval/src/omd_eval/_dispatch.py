@@ -2,18 +2,21 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from pathlib import Path
 
-from omd_contracts.evaluation import Asset, Transcript, TrialExecutor
+import attrs
+
+from omd_contracts.evaluation import Asset, Transcript, TrialExecutor, TrialWorker
 from omd_contracts.evidence import TrialSpent
 from omd_contracts.experiments import Progress, Watch
 from omd_contracts.hooks import omd_executors
 from omd_core import App, OmdError, canonical_json, structure, unstructure
 
-from ._bench import Arm, Experiment, Order, Outcome
+from ._arms import Arm
+from ._bench import Experiment, Order, Outcome
 from ._checking import require_sound
 from ._plans import Plan
 from ._snapshots import Snapshot
@@ -26,50 +29,70 @@ _PAUSE_SECONDS = 0.5
 _POLL_SECONDS = 0.25
 
 
+class LocalExecutor:
+    def __init__(self, app: App, open_worker: Callable[[App], TrialWorker], threads: int) -> None:
+        self._worker = open_worker(app)
+        self._pool = ThreadPoolExecutor(threads, "omd-trial")
+
+    def submit(self, order: object) -> Future[object]:
+        return self._pool.submit(self._worker.run, order)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._worker.close()
+
+
 class Dispatcher:
-    """``keep`` gets each scored trial. ``trials`` and ``tokens`` count what was spent here."""
+    """Runs the plan's trials. ``keep`` gets each one that is scored."""
 
     def __init__(self, app: App, plan: Plan, keep: Callable[[Order, Trial], None]) -> None:
         self._app, self._plan, self._keep = app, plan, keep
         snapshots = [Snapshot.load(app, key) for key in plan.arms]
         self._arms = [Arm(s, [asset.thaw(app) for asset in s.assets]) for s in snapshots]
-        self.flying: dict[Future[object], Order] = {}
+        self._flying: dict[Future[object], Order] = {}
         self._errors: Counter[Order] = Counter()
-        self.trials = self.tokens = 0
+        self._attempts = self._tokens = 0
 
-    @contextmanager
-    def executor(self, tasks: Mapping[str, Task], watch: Watch) -> Iterator[TrialExecutor]:
-        """Opened once the plan's ``tasks`` are known to be sound."""
+    def run(
+        self,
+        tasks: Mapping[str, Task],
+        wanted: Callable[[], Iterator[Order]],
+        progress: Callable[[], Progress],
+        watch: Watch,
+    ) -> None:
+        """Check the tasks, then run trials until none is ``wanted`` or the budget is spent."""
         app, plan = self._app, self._plan
         executors = app.named(omd_executors)
         if plan.executor not in executors:
             raise OmdError(f"There is no executor {plan.executor}. Known: {', '.join(executors)}.")
         create, hidden = executors[plan.executor].load(), filter(None, [*plan.hide, plan.project])
-        experiment = Experiment(self._arms, tasks, [STARTER, *map(Path, hidden)])
+        hide = [STARTER, *map(Path, hidden)]
+        require_sound(app, plan.suite, tasks, hide, watch)
+        with closing(
+            create(app, Experiment(self._arms, tasks, hide), plan.concurrency)
+        ) as executor:
+            while any(wanted()) and self._fill(executor, wanted()):
+                ended = wait(self._flying, _POLL_SECONDS, FIRST_COMPLETED).done
+                problems = [self._collect(future) for future in ended]
+                watch(attrs.evolve(progress(), trials=self._attempts, tokens=self._tokens))
+                if problem := next(filter(None, problems), None):
+                    raise OmdError(problem)
 
-        def checked(done: int, total: int) -> None:
-            watch(Progress("tasks checked", done, total))
-
-        require_sound(app, plan.suite, tasks, experiment.hide, checked)
-        with closing(create(app, experiment, plan.concurrency)) as executor:
-            yield executor
-
-    @property
-    def has_room(self) -> bool:
-        """Whether another trial may start."""
-        affordable = self._plan.tokens is None or self.tokens < self._plan.tokens
-        return affordable and len(self.flying) < self._plan.concurrency
-
-    def collect(self, then: Callable[[], None]) -> None:
-        """Wait briefly for trials to end. Raises, after ``then``, if one cannot be scored."""
-        ended = wait(self.flying, _POLL_SECONDS, FIRST_COMPLETED).done
-        problems = [self._collect(future) for future in ended]
-        then()
-        if problem := next(filter(None, problems), None):
-            raise OmdError(problem)
+    def _fill(self, executor: TrialExecutor, orders: Iterable[Order]) -> bool:
+        """Start trials, within each arm's share of the places. Returns whether any is running."""
+        plan, flying = self._plan, self._flying.values()
+        for order in orders:
+            limits = ((self._tokens, plan.tokens), (self._attempts, plan.attempts))
+            is_spent = any(most is not None and used >= most for used, most in limits)
+            if is_spent or len(flying) >= plan.concurrency:
+                break
+            if order not in flying and sum(other.arm == order.arm for other in flying) < plan.share:
+                self._flying[executor.submit(order)] = order
+                self._attempts += 1
+        return bool(flying)
 
     def _collect(self, future: Future[object]) -> str | None:
-        order = self.flying.pop(future)
+        order = self._flying.pop(future)
         try:
             outcome = future.result()
         except Exception as error:
@@ -98,13 +121,12 @@ class Dispatcher:
             _touched(self._arms[order.arm].assets, transcript),
             self._app.ledger.put_blob(canonical_json(unstructure(transcript))),
         )
-        self.trials += 1
         self._keep(order, trial)
         return None
 
     def _count(self, model: str, transcript: Transcript) -> None:
         """Scored or not, a trial was paid for, and no session log of the user's holds it."""
-        self.tokens += transcript.tokens
+        self._tokens += transcript.tokens
         if transcript.tokens:
             usage = transcript.usage or {"input": transcript.tokens}
             facts = {"model": model, "project": self._plan.project, "calls": transcript.steps}

@@ -9,35 +9,29 @@ from omd_contracts.evaluation import GateDecision
 from omd_contracts.evidence import GAINS
 from omd_core import App, Session, canonical_json, digest
 
-from ._plans import stored_plan
-from ._results import result_from
+from ._results import BAD_VERDICTS, Result
 from ._settings import settings
 from ._statistics import ALPHA
-from ._store import Store, StoredRun
+from ._store import Store
 from ._suites import Suite
 from ._tally import Tally, compare
-from ._verdicts import BAD_VERDICTS
 
 
 def decide(session: Session, subject: str) -> GateDecision:
-    app = session.app
-    measured = [
-        (run, tally)
-        for run, tally in _measurements(app, subject)
-        if tally.plan.asset.belongs_in(session.workspace)
-    ]
-    evidence = {"comparisons": [result_from(app, *each).evidence() for each in measured]}
-    approved = [tally for _, tally in measured if Store(app).is_approved(tally.plan.grant)]
+    results = _measurements(session.app, subject)
+    measured = [result for result in results if result.plan.asset.belongs_in(session.workspace)]
+    evidence = {"comparisons": [result.evidence() for result in measured]}
+    approved = [result for result in measured if result.suite_approved]
     for tally in approved:
-        if tally.verdict in BAD_VERDICTS:
-            reason = f"The run {tally.plan.id} on {tally.plan.suite_name} says {tally.verdict}."
+        if tally.standing in BAD_VERDICTS:
+            reason = f"The run {tally.plan.id} on {tally.plan.suite_name} says {tally.standing}."
             return GateDecision(False, reason, evidence)
     gains = _gains(approved)
     for gain in gains:
         if any(_holds_elsewhere(tally, _tried(gain)) for tally in approved):
-            reason = f"The run {gain.plan.id} says {gain.verdict}, and other tasks do not regress."
+            reason = f"The run {gain.plan.id} says {gain.standing}, and other tasks do not regress."
             return GateDecision(True, reason, evidence)
-    ref = next((tally.plan.ref for _, tally in measured), "REF")
+    ref = next((tally.plan.ref for tally in measured), "REF")
     missing = [] if gains else [f"an ablation that says helps or saves (omd eval ablate {ref})"]
     missing.append(
         "a diff that says no-regression on other tasks than those that showed the gain "
@@ -52,24 +46,23 @@ def decide(session: Session, subject: str) -> GateDecision:
 
 def tasks_apart_from_gain(app: App, subject: str, suite: Suite) -> list[str]:
     """The names of the suite's tasks that had no part in showing that ``subject`` is a gain."""
-    gains = _gains(tally for _, tally in _measurements(app, subject))
+    gains = _gains(_measurements(app, subject))
     # The earliest gain, so that the answer stays the same as more runs are made.
     spent = _tried(gains[-1]) if gains else set()
     return [name for name, identity in _identities(suite).items() if identity not in spent]
 
 
-def _measurements(app: App, subject: str) -> list[tuple[StoredRun, Tally]]:
+def _measurements(app: App, subject: str) -> list[Result]:
     """The subject's comparisons, newest first, recounted with the user's margin and alpha."""
     margin, found = settings(app).margin / 100, []
     for run in Store(app).runs(subject):
-        plan = stored_plan(run)
-        plan = attrs.evolve(plan, margin=margin, alpha=min(plan.alpha, ALPHA))
-        found.append((run, Tally(app, plan)))
-    return [(run, tally) for run, tally in found if tally.rounds and tally.plan.mode != "run"]
+        plan = attrs.evolve(run.plan, margin=margin, alpha=min(run.plan.alpha, ALPHA))
+        found.append(Result(app, attrs.evolve(run, plan=plan)))
+    return [result for result in found if result.rounds and result.plan.mode != "run"]
 
 
 def _gains(tallies: Iterable[Tally]) -> list[Tally]:
-    return [tally for tally in tallies if tally.plan.mode == "ablate" and tally.verdict in GAINS]
+    return [tally for tally in tallies if tally.plan.mode == "ablate" and tally.standing in GAINS]
 
 
 def _holds_elsewhere(tally: Tally, spent: set[str]) -> bool:

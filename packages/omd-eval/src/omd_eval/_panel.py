@@ -7,6 +7,7 @@ from functools import partial
 
 import attrs
 
+from omd_contracts.evaluation import shortened
 from omd_contracts.experiments import EXPERIMENTS, Mode, Request, RunReport, TrialReport
 from omd_contracts.hooks import omd_assets
 from omd_contracts.panel import (
@@ -25,7 +26,6 @@ from omd_contracts.panel import (
 )
 from omd_core import Block, Proposal, Session
 
-from ._listing import shortened
 from ._reviews import suite_files
 from ._steps import verifying_command
 from ._store import PROPOSAL_KIND

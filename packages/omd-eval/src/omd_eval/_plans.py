@@ -6,10 +6,9 @@ import attrs
 
 from omd_contracts.evidence import AssetId
 from omd_contracts.experiments import Mode, Request
-from omd_core import UsageError, canonical_json, digest, structure
+from omd_core import UsageError, canonical_json, digest
 
 from ._statistics import ALPHA
-from ._store import StoredRun
 
 MAX_ROUNDS = 10_000
 
@@ -19,7 +18,7 @@ class Plan:
     """``arms`` are snapshot digests, the baseline first. ``margin`` is a fraction.
 
     ``subject`` is what the evidence is about: the digest of the asset ``ref``, if that is all
-    that differs, or else of the candidate. ``tokens`` limits what one start of the run spends.
+    that differs, or else of the candidate. ``tokens`` and ``attempts`` limit one start of the run.
     ``hide`` holds the tasks' folders, and ``unapproved`` the plugins that are only proposed.
     ``unreviewed`` names what waits for the user's trust, and so is in no arm. ``owner`` is the
     ``AssetId.project`` of ``ref``, and ``project`` the folder that the run was planned in.
@@ -51,6 +50,7 @@ class Plan:
     owner: str | None = None
     label: str = ""
     remark: str = ""
+    attempts: int | None = None
 
     @property
     def id(self) -> str:
@@ -68,6 +68,11 @@ class Plan:
         return self.source or self.suite
 
     @property
+    def share(self) -> int:
+        """The most trials that one arm runs at once."""
+        return -(-self.concurrency // len(self.arms))
+
+    @property
     def unit(self) -> str:
         return "trials" if self.mode == "run" else "pairs"
 
@@ -76,18 +81,24 @@ class Plan:
         arms = " against ".join(arm[:12] for arm in reversed(self.arms))
         return f"{self.mode} {self.ref or self.label or arms} on {self.suite_name}"
 
-
-def stored_plan(run: StoredRun) -> Plan:
-    return structure(run.plan, Plan)
+    @property
+    def remarks(self) -> list[str]:
+        """What the run leaves out, for its review and its result."""
+        remarks = [self.remark] if self.remark else []
+        if self.unreviewed:
+            remarks.append(
+                f"Not tested, because you have not reviewed it: {', '.join(self.unreviewed)}. "
+                "Review it (/omd-trust in the chat, or omd trust add), then run again."
+            )
+        return remarks
 
 
 def with_budget(plan: Plan, request: Request) -> Plan:
     """The plan with whatever limits the request sets."""
-    margin = None if request.margin is None else request.margin / 100
     given: dict[str, Any] = attrs.asdict(request)
-    given |= {"margin": margin, "executor": request.executor or None}
-    limits = ("rounds", "tokens", "margin", "alpha", "concurrency", "executor")
-    plan = attrs.evolve(plan, **{name: given[name] for name in limits if given[name] is not None})
+    given["margin"] = request.margin and request.margin / 100
+    limits = ("rounds", "tokens", "attempts", "margin", "alpha", "concurrency", "executor")
+    plan = attrs.evolve(plan, **{k: given[k] for k in limits if given[k] not in (None, "")})
     if not 1 <= plan.rounds <= MAX_ROUNDS:
         raise UsageError(f"The number of pairs or trials must be from 1 to {MAX_ROUNDS:,}.")
     if not 0.01 <= plan.margin <= 0.9:

@@ -106,7 +106,7 @@ def omd_task_sources() -> Iterator["TaskSource"]:
 def omd_executors() -> Iterator["evaluation.Executor"]:
     from omd_contracts.evaluation import Executor
 
-    yield Executor("local", lazy("omd_eval._executors:LocalExecutor"))
+    yield Executor("local", lazy("omd_eval._dispatch:LocalExecutor"))
     yield Executor("dask", lazy("omd_eval._dask:DaskExecutor"))
 
 

@@ -1,14 +1,24 @@
-"""The proposal to run a suite. The user's yes is kept as a grant on the suite's digest."""
+"""Proposes, starts and stops runs. The user's yes is kept as a grant on the suite's digest."""
 
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from omd_core import Job, Proposal, ProposalHandler, Review, Session, Stale, structure, unstructure
+from omd_core import (
+    App,
+    Job,
+    OmdError,
+    Proposal,
+    ProposalHandler,
+    Review,
+    Session,
+    Stale,
+    structure,
+    unstructure,
+)
+from omd_sandbox.background import ACTIVE
 
-from ._control import start_in_background
 from ._plans import Plan
-from ._results import result_of
+from ._results import Result, record_evidence, result_of
 from ._reviews import plan_review, suite_review
 from ._store import PROPOSAL_KIND, Store
 from ._suites import Suite
@@ -26,6 +36,31 @@ def propose_suite(session: Session, suite: str, name: str) -> Proposal:
     """Propose letting a suite's commands run, without starting any trial."""
     payload = {"suite": suite, "suite_name": name, _FOREGROUND: True}
     return session.app.proposals.prepare(session, PROPOSAL_KIND, payload)
+
+
+def stop_run(app: App, prefix: str = "") -> str:
+    """Ask a run to stop, by default the latest that is going on, and return its id.
+
+    It drops the trials under way and keeps the rest.
+    """
+    store = Store(app)
+    for run in [store.run(prefix)] if prefix else store.runs():
+        if run.status in ACTIVE:
+            store.ask_to_stop(run.id)
+            return run.id
+    raise OmdError(f"The run {prefix} is not running." if prefix else "No run is going on.")
+
+
+def withdraw_approval(app: App, plan: Plan, *, via: str) -> str:
+    """Make the plan's tasks count for nothing until approved again, and return their title."""
+    title = f"The suite {plan.suite_name} ({plan.grant[:12]})"
+    for kind, grant in Store(app).approvals(plan.grant):
+        app.decisions.withdraw(kind, grant)
+        app.decisions.record("revoked", title, via=via)
+    for run in Store(app).runs():
+        if run.plan.grant == plan.grant:
+            record_evidence(Result(app, run))
+    return title
 
 
 class RunHandler(ProposalHandler):
@@ -50,13 +85,13 @@ class RunHandler(ProposalHandler):
         plan = _plan(job)
         if plan is None or job.payload.get(_FOREGROUND):
             return {}
-        arguments = (start_in_background(job.app, plan), job.session, plan.id)
-        threading.Thread(target=_report_when_done, args=arguments, daemon=True).start()
-        return {
-            "run": plan.id,
-            "next": "It runs in the background, and you are told when it ends. Do not poll it.",
-            "notes": [f"To follow it: omd eval show {plan.id}"],
-        }
+        store, run = Store(job.app), plan.id
+        if any(other.id == run and other.status in ACTIVE for other in store.runs(plan.subject)):
+            raise OmdError(f"The run {run} is already running.")
+        store.save_run(plan, "starting")
+        words = ["eval", "resume", run, "--queued"]
+        started = store.launch(run, words, job.session, lambda: _ending(result_of(job.app, run)))
+        return started | {"notes": [f"To follow it: omd eval show {run}"]}
 
 
 def _plan(job: Job) -> Plan | None:
@@ -64,11 +99,6 @@ def _plan(job: Job) -> Plan | None:
     return structure(fields, Plan) if "arms" in fields else None
 
 
-def _report_when_done(wait: Callable[[], object], session: Session | None, run: str) -> None:
-    wait()
-    if session is not None and session.id in session.app.sessions:
-        result = result_of(session.app, Store(session.app).run(run))
-        facts = " ".join([f"{result.outcome}.", *result.measurements(), *result.remarks])
-        line = f"The eval {run} ({result.plan.title}) has ended: {facts}"
-        session.tell(line)
-        session.notify(line)
+def _ending(result: Result) -> str:
+    facts = " ".join([f"{result.outcome}.", *result.measurements(), *result.remarks])
+    return f"The eval {result.id} ({result.plan.title}) has ended: {facts}"

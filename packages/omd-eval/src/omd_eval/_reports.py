@@ -4,11 +4,9 @@ import math
 from pathlib import Path
 from xml.etree import ElementTree
 
-from omd_core import App, visible
+from omd_core import visible
 
-from ._listing import entries_of
-from ._results import Result
-from ._verdicts import BAD_VERDICTS, GOOD_VERDICTS
+from ._results import BAD_VERDICTS, GOOD_VERDICTS, Result
 
 
 def junit(result: Result) -> bytes:
@@ -46,14 +44,12 @@ def _xml(text: str) -> str:
     return visible(text).replace("\ufffe", "").replace("\uffff", "")
 
 
-def html(app: App, result: Result) -> str:
+def html(result: Result) -> str:
     from omd_console.html import template
 
     page = template(Path(__file__).with_name("report.html.jinja"), visible)
     tone = "good" if result.verdict in GOOD_VERDICTS else "bad" * (result.verdict in BAD_VERDICTS)
-    return page.render(
-        result=result, tone=tone, entries_of=lambda trial: entries_of(app, trial), place=_place
-    )
+    return page.render(result=result, tone=tone, place=_place)
 
 
 def _place(ratio: float) -> float:

@@ -1,21 +1,38 @@
 """A run's result as data, as evidence and as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 import attrs
 
 from omd_console.tables import table
-from omd_contracts.evidence import Compared
+from omd_contracts.evidence import GAINS, LOSSES, Compared
 from omd_core import App, one_line, structure, visible
+from omd_sandbox.background import ACTIVE
 
-from ._plans import Plan, stored_plan
 from ._snapshots import Snapshot
-from ._status import ACTIVE, live_status
-from ._store import Store, StoredRun, Trial
+from ._store import Store, StoredRun
 from ._tally import Tally
-from ._verdicts import GOOD_VERDICTS, MEANINGS
+
+GOOD_VERDICTS = (*GAINS, "no-regression", "passed")
+BAD_VERDICTS = (*LOSSES, "failed")
+_MEANINGS = {
+    "helps": "More tasks pass with it than without.",
+    "harms": "Fewer tasks pass with it than without.",
+    "improved": "The candidate passes more tasks than the baseline.",
+    "regressed": "The candidate passes fewer tasks than the baseline.",
+    "saves": "The same work takes fewer tokens, and the pass rate does not fall by the margin.",
+    "costs": "The same work takes more tokens, and the pass rate does not rise by the margin.",
+    "no-effect": "What it changes is smaller than the margin.",
+    "no-regression": "The candidate's pass rate is not worse than the baseline's by the margin.",
+    "unused": "The agent never touched it, and the arms did not differ.",
+    "inconclusive": "These pairs settle nothing. More of them may.",
+    "passed": "Every trial passed.",
+    "failed": "Some trials failed.",
+}
+
 
 _STATUS_WORDS = {"interrupted": "stopped", "error": "failed"}
 _LABELS = {"run": ("agent",), "diff": ("baseline", "candidate")}
@@ -48,31 +65,62 @@ class TaskResult:
         return (self.passed[-1] - self.passed[0]) / self.trials
 
 
-@attrs.frozen(kw_only=True)
-class Result:
-    """``standing`` is what the trials so far support, whether or not the run has ended.
+class Result(Tally):
+    """Where a stored run stands. Make a new one to follow a run that is going on."""
 
-    ``effect`` and its bounds are fractions of the pass rate. ``ratio`` is the candidate's tokens
-    over the baseline's, on the ``ratio_pairs`` that both passed. Each is ``None`` without data.
-    """
+    def __init__(self, app: App, run: StoredRun) -> None:
+        super().__init__(app, run.plan)
+        self.app, self.id, self.status, self.note, self.at = (
+            app,
+            run.id,
+            run.status,
+            run.note,
+            run.at,
+        )
+        self.prompts = {record["name"]: record["spec"]["prompt"] for record in self.suite.records}
 
-    id: str
-    plan: Plan
-    status: str
-    note: str
-    standing: str
-    suite_approved: bool
-    arms: Sequence[ArmResult]
-    tasks: Sequence[TaskResult]
-    rounds: Sequence[Sequence[Trial]] = attrs.field(repr=False)
-    prompts: Mapping[str, str] = attrs.field(repr=False)
-    effect: float | None = None
-    low: float | None = None
-    high: float | None = None
-    ratio: float | None = None
-    ratio_low: float | None = None
-    ratio_high: float | None = None
-    ratio_pairs: int = 0
+    @cached_property
+    def suite_approved(self) -> bool:
+        return Store(self.app).is_approved(self.plan.grant)
+
+    @cached_property
+    def arms(self) -> list[ArmResult]:
+        labels, arms = _LABELS.get(self.plan.mode, ("without", "with")), []
+        for index, (label, key) in enumerate(zip(labels, self.plan.arms, strict=True)):
+            trials = [each[index] for each in self.rounds]
+            means = (
+                round(fmean([getattr(trial, cost) for trial in trials] or [0]), 3)
+                for cost in ("tokens", "steps", "seconds")
+            )
+            model, passed = Snapshot.load(self.app, key).model, sum(t.passed for t in trials)
+            arms.append(ArmResult(label, key, model, len(trials), passed, *means))
+        return arms
+
+    @cached_property
+    def tasks(self) -> list[TaskResult]:
+        by_task: dict[str, list[list[bool]]] = {}
+        for trials in self.rounds:
+            by_task.setdefault(trials[0].task, []).append([trial.passed for trial in trials])
+        return [
+            TaskResult(name, len(rows), list(map(sum, zip(*rows, strict=True))))
+            for name, rows in sorted(by_task.items())
+        ]
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """``effect`` and its bounds are fractions of the pass rate. ``ratio`` is the candidate's
+        tokens over the baseline's, on the pairs that both passed. Each is ``None`` without data."""
+        names, found = (
+            ("effect", "low", "high", "ratio", "ratio_low", "ratio_high"),
+            self.comparison,
+        )
+        if not self.rounds or self.plan.mode == "run":
+            return dict.fromkeys(names) | {"ratio_pairs": 0}
+        values = (found.effect, *found.interval(), found.ratio, *found.ratio_interval())
+        rounded = {
+            name: value and round(value, 4) for name, value in zip(names, values, strict=True)
+        }
+        return rounded | {"ratio_pairs": found.token_pairs}
 
     @property
     def verdict(self) -> str | None:
@@ -80,15 +128,17 @@ class Result:
         return self.standing if self.status == "done" else None
 
     @property
+    def exit_code(self) -> int:
+        if self.verdict is None:
+            return 130 if self.status == "interrupted" else 1
+        return 0 if self.verdict in GOOD_VERDICTS else 3 if self.verdict in BAD_VERDICTS else 4
+
+    @property
     def outcome(self) -> str:
         """The verdict, or else how far the run came, as in "running (2 of 60 pairs)"."""
         word = _STATUS_WORDS.get(self.status, self.status)
         done = f"{len(self.rounds)} of {self.plan.rounds} {self.plan.unit}"
         return self.verdict or f"{word} ({done if self.plan.suite else 'while making tasks'})"
-
-    @property
-    def nothing_passed(self) -> bool:
-        return bool(self.rounds) and not any(arm.passed for arm in self.arms)
 
     @property
     def failed_trials(self) -> list[int]:
@@ -102,16 +152,16 @@ class Result:
         quick = " A quick look opens no gate." if self.plan.mode == "quick" else ""
         if self.verdict is None:
             return "There is no verdict yet."
-        if self.verdict == "inconclusive" and self.nothing_passed:
+        if self.verdict == "inconclusive" and self.rounds and not self.any_passed:
             return f"No trial passed in either arm. Read one, then mend or ease the tasks.{quick}"
         if self.verdict == "inconclusive" and (self.plan.mode == "run" or self._left_out_a_change):
             return "Not everything was tried."
-        return MEANINGS[self.verdict] + quick
+        return _MEANINGS[self.verdict] + quick
 
     @property
     def remarks(self) -> list[str]:
         """Why the run ended early, and what it left out."""
-        return [*filter(None, [self.note]), *plan_remarks(self.plan)]
+        return [*filter(None, [self.note]), *self.plan.remarks]
 
     @property
     def _left_out_a_change(self) -> bool:
@@ -119,7 +169,6 @@ class Result:
 
     def evidence(self) -> dict[str, Any]:
         """The figures of a comparison, as JSON."""
-        numbers = ("effect", "low", "high", "ratio", "ratio_low", "ratio_high", "ratio_pairs")
         return {
             "comparison": self.id,
             "mode": self.plan.mode,
@@ -127,7 +176,7 @@ class Result:
             "project": self.plan.project,
             "status": self.status,
             "verdict": self.standing,
-            **{name: getattr(self, name) for name in numbers},
+            **self.figures,
             "pairs": len(self.rounds),
             "margin": self.plan.margin,
             "suite": self.plan.suite,
@@ -158,20 +207,22 @@ class Result:
 
     def measurements(self) -> list[str]:
         """A sentence on the pass rate and one on tokens, as far as there are trials for them."""
-        count, plan = len(self.rounds), self.plan
-        if self.effect is None or self.low is None or self.high is None:
+        count, plan, figures = len(self.rounds), self.plan, self.figures
+        if figures["effect"] is None:
             return [f"{self.arms[0].passed} of {count} trials passed."] if count else []
         level = f"{max(1 - 2 * plan.alpha, 0) * 100:.4g}% interval"
+        effect, low, high = (f"{figures[name] * 100:+.0f}" for name in ("effect", "low", "high"))
         lines = [
-            f"Effect {self.effect * 100:+.0f} points ({level} {self.low * 100:+.0f} to "
-            f"{self.high * 100:+.0f}) over {count} pairs; margin {plan.margin * 100:g} points."
+            f"Effect {effect} points ({level} {low} to {high}) over {count} pairs; "
+            f"margin {plan.margin * 100:g} points."
         ]
-        if self.ratio is not None:
-            bounded = self.ratio_low is not None and self.ratio_high is not None
-            span = f"{level} {self.ratio_low:.2f} to {self.ratio_high:.2f}" if bounded else ""
+        if figures["ratio"] is not None:
+            span = "too few pairs for an interval"
+            if None not in (figures["ratio_low"], figures["ratio_high"]):
+                span = f"{level} {figures['ratio_low']:.2f} to {figures['ratio_high']:.2f}"
             lines.append(
-                f"Token ratio {self.ratio:.2f} ({span or 'too few pairs for an interval'}) over "
-                f"the {self.ratio_pairs} pairs that both arms passed."
+                f"Token ratio {figures['ratio']:.2f} ({span}) over "
+                f"the {figures['ratio_pairs']} pairs that both arms passed."
             )
         return lines
 
@@ -219,77 +270,18 @@ class Result:
             steps.append(f"To stop it: {command} stop {self.id}")
         elif self.verdict is None or self.note:
             steps.append(f"To go on: {command} resume {self.id}")
-        elif unsettled and self.plan.mode in ("ablate", "diff") and not self.nothing_passed:
+        elif unsettled and self.plan.mode in ("ablate", "diff") and self.any_passed:
             steps.append(f"To add pairs: {command} resume {self.id} --pairs {2 * len(self.rounds)}")
         return steps
 
 
-def plan_remarks(plan: Plan) -> list[str]:
-    remarks = [plan.remark] if plan.remark else []
-    if plan.unreviewed:
-        remarks.append(
-            f"Not tested, because you have not reviewed it: {', '.join(plan.unreviewed)}. "
-            "Review it (/omd-trust in the chat, or omd trust add), then run again."
-        )
-    return remarks
+def result_of(app: App, prefix: str = "") -> Result:
+    """Of the run whose id starts so; with no prefix, of the latest."""
+    return Result(app, Store(app).run(prefix))
 
 
-def result_of(app: App, run: StoredRun) -> Result:
-    """Where a run stands now. Call it again to watch one that is going on."""
-    return result_from(app, run, Tally(app, stored_plan(run)))
-
-
-def result_from(app: App, run: StoredRun, tally: Tally) -> Result:
-    plan = tally.plan
-    labels = _LABELS.get(plan.mode, ("without", "with"))
-    arms = [
-        _arm(app, labels[index], key, [trials[index] for trials in tally.rounds])
-        for index, key in enumerate(plan.arms)
-    ]
-    by_task: dict[str, list[tuple[Trial, ...]]] = {}
-    for trials in tally.rounds:
-        by_task.setdefault(trials[0].task, []).append(trials)
-    tasks = [
-        TaskResult(name, len(rows), [sum(t.passed for t in arm) for arm in zip(*rows, strict=True)])
-        for name, rows in sorted(by_task.items())
-    ]
-    return Result(
-        id=run.id,
-        plan=plan,
-        status=live_status(app, run),
-        note=run.note,
-        standing=tally.verdict,
-        suite_approved=Store(app).is_approved(plan.grant),
-        arms=arms,
-        tasks=tasks,
-        rounds=tally.rounds,
-        prompts={record["name"]: record["spec"]["prompt"] for record in tally.suite.records},
-        **(_estimates(tally) if tally.rounds and plan.mode != "run" else {}),
-    )
-
-
-def _estimates(tally: Tally) -> dict[str, Any]:
-    comparison = tally.comparison
-    names = ("effect", "low", "high", "ratio", "ratio_low", "ratio_high")
-    values = comparison.effect, *comparison.interval(), comparison.ratio
-    numbers = zip(names, (*values, *comparison.ratio_interval()), strict=True)
-    known = {name: round(value, 4) for name, value in numbers if value is not None}
-    return known | {"ratio_pairs": comparison.token_pairs}
-
-
-def _arm(app: App, label: str, key: str, trials: Sequence[Trial]) -> ArmResult:
-    means = (
-        round(fmean([getattr(trial, cost) for trial in trials] or [0]), 3)
-        for cost in ("tokens", "steps", "seconds")
-    )
-    passed = sum(trial.passed for trial in trials)
-    return ArmResult(label, key, Snapshot.load(app, key).model, len(trials), passed, *means)
-
-
-def record_evidence(app: App, result: Result) -> None:
+def record_evidence(result: Result) -> None:
     if result.plan.mode != "run" and result.rounds:
-        data = {
-            key: value for key, value in result.evidence().items() if key not in ("ref", "project")
-        }
-        data |= {"asset": attrs.asdict(result.plan.asset), "any_passed": not result.nothing_passed}
-        app.events.record(structure(data, Compared))
+        data = {k: v for k, v in result.evidence().items() if k not in ("ref", "project")}
+        data |= {"asset": attrs.asdict(result.plan.asset), "any_passed": result.any_passed}
+        result.app.events.record(structure(data, Compared))

@@ -9,8 +9,7 @@ from omd_core import App, Block, OmdError, Review, Session, find_secrets, struct
 
 from ._choosing import named_suite
 from ._mining import MiningOrder, mining_review
-from ._plans import Plan, stored_plan
-from ._results import plan_remarks
+from ._plans import Plan
 from ._snapshots import Snapshot
 from ._store import Store
 from ._suites import Suite
@@ -42,7 +41,7 @@ def plan_review(app: App, plan: Plan) -> Review:
         *tasks.effects,
         "Changes no skill, plugin or file of yours.",
     ]
-    warnings = [*plan_remarks(plan), *_earlier_tries(app, plan), *tasks.warnings]
+    warnings = [*plan.remarks, *_earlier_tries(app, plan), *tasks.warnings]
     warnings += called_servers(snapshots)
     blocks = list(tasks.blocks)
     for asset in dict.fromkeys(a for s in snapshots for a in s.assets if a.ref in plan.unapproved):
@@ -91,9 +90,9 @@ def _estimate(
 
 def _earlier_tries(app: App, plan: Plan) -> Iterator[str]:
     """Warn that this asset was already measured on another suite or snapshot."""
-    others = (Tally(app, stored_plan(run)) for run in Store(app).runs(plan.subject) if plan.ref)
+    others = (Tally(app, run.plan) for run in Store(app).runs(plan.subject) if plan.ref)
     verdicts = [
-        f"{other.verdict} ({other.plan.id})"
+        f"{other.standing} ({other.plan.id})"
         for other in others
         if other.rounds
         and (other.plan.mode == "diff") == (plan.mode == "diff")

@@ -1,12 +1,12 @@
 """The ``experiments`` service: evals for other packages. ``Experiments`` describes each method."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import attrs
 
-from omd_contracts.evaluation import TRIALS, Asset, Transcript
+from omd_contracts.evaluation import TRIALS, Asset
 from omd_contracts.evidence import GAINS
 from omd_contracts.experiments import (
     Progress,
@@ -27,27 +27,24 @@ from omd_core import (
     Session,
     canonical_json,
     digest,
-    structure,
     unstructure,
 )
 
 from ._bench import Order
 from ._choosing import HISTORY, Choice, ablation_obstacles, mined_tasks, only, suite_or_mining
-from ._control import stop_run
 from ._dispatch import Dispatcher
 from ._gate import task_identity
 from ._instructions import file_named, instruction_files
 from ._listing import round_of
-from ._mining import MiningOrder
 from ._planning import make_plan
-from ._plans import stored_plan, with_budget
-from ._proposal import propose_run
+from ._plans import Plan, with_budget
+from ._proposal import propose_run, stop_run
 from ._quoting import quotes
-from ._results import result_of
+from ._results import Result, result_of
 from ._reviews import called_servers, tasks_review
 from ._runs import carry_out
 from ._snapshots import FrozenAsset, Snapshot, Snapshots
-from ._store import SHARED_GRANT, Store, StoredRun, Trial
+from ._store import SHARED_GRANT, Store, Trial
 from ._suites import Suite
 
 
@@ -68,11 +65,10 @@ class EvalService:
         return attrs.evolve(review, warnings=(*review.warnings, *servers))
 
     def mine(self, tasks: TaskSet, watch: Watch | None = None) -> TaskSet:
-        choice, report = self._approved(tasks), watch or _unwatched
+        choice = self._approved(tasks)
         if not choice.mining:
             return tasks
-        order = structure(choice.mining, MiningOrder)
-        mined = mined_tasks(self._app, order, lambda *of: report(Progress("commits", *of)))
+        mined = mined_tasks(self._app, choice.mining, watch)
         return self._stored(attrs.evolve(mined, source=choice.source))
 
     def asset(self, session: Session, target: str) -> Asset | None:
@@ -119,40 +115,34 @@ class EvalService:
         *,
         repeat: int = 0,
     ) -> list[TrialReport]:
-        app, report, choice = self._app, watch or _unwatched, self._picked(tasks, request)
-        plan = make_plan(session, attrs.evolve(request, mode="run"), tasks=choice)
-        self._refuse_unapproved(plan.unapproved)
-        loaded, [snapshot] = choice.suite.tasks(app), plan.arms
+        plan = self._plan(session, tasks, attrs.evolve(request, mode="run"))
+        suite, [snapshot] = Suite.load(self._app, plan.suite), plan.arms
+        loaded = suite.tasks(self._app)
         # Each trial is filed under its task alone, so that any later selection finds it.
-        keys = {r["name"]: digest(canonical_json(r)) for r in choice.suite.records}
+        keys = {r["name"]: digest(canonical_json(r)) for r in suite.records}
         stored = {name: self._store.trials(snapshot, key).get(repeat) for name, key in keys.items()}
         done = {name: trial for name, trial in stored.items() if trial}
 
         def keep(order: Order, trial: Trial) -> None:
             done[order.task] = self._store.add_trial(snapshot, keys[order.task], trial)
 
-        def report_progress() -> None:
-            report(Progress("trials", len(done), len(keys), "", sender.trials, sender.tokens))
+        def wanted() -> Iterator[Order]:
+            return (Order(0, repeat, name) for name in keys if name not in done)
 
-        sender = Dispatcher(app, plan, keep)
+        def progress() -> Progress:
+            return Progress("trials", len(done), len(keys))
+
         if len(done) < len(keys):
-            with sender.executor(loaded, report) as executor:
-                while True:
-                    for order in (Order(0, repeat, name) for name in keys if name not in done):
-                        if sender.has_room and order not in sender.flying.values():
-                            sender.flying[executor.submit(order)] = order
-                    if not sender.flying:
-                        break
-                    sender.collect(report_progress)
+            Dispatcher(self._app, plan, keep).run(
+                loaded, wanted, progress, watch or (lambda _: None)
+            )
         names = (name for name in request.tasks or keys if name in done)
         return [self._trial(done[name], loaded[name].spec.prompt) for name in names]
 
     def compare(
         self, session: Session, tasks: TaskSet, request: Request, watch: Watch | None = None
     ) -> RunReport:
-        plan = make_plan(session, request, tasks=self._picked(tasks, request))
-        self._refuse_unapproved(plan.unapproved)
-        return self.run(carry_out(self._app, plan, watch or _unwatched).id)
+        return _report(carry_out(self._app, self._plan(session, tasks, request), watch))
 
     def quoted(self, tasks: TaskSet, text: str) -> list[str]:
         loaded = self._choice(tasks).suite.tasks(self._app)
@@ -164,23 +154,23 @@ class EvalService:
     def resume(
         self, session: Session, run: str, *, rounds: int | None = None, tokens: int | None = None
     ) -> Proposal:
-        plan = stored_plan(self._store.run(run))
+        plan = self._store.run(run).plan
         budget = Request(plan.mode, rounds=rounds, tokens=tokens)
         return propose_run(session, with_budget(plan, budget))
 
     def runs(self, project: Path | None = None, limit: int = 50) -> list[RunReport]:
         runs = self._store.runs()
-        own = [run for run in runs if project is None or run.plan.get("project") == str(project)]
-        return [self._report(run) for run in own[:limit]]
+        own = [run for run in runs if project is None or run.plan.project == str(project)]
+        return [_report(Result(self._app, run)) for run in own[:limit]]
 
     def run(self, run: str) -> RunReport:
-        return self._report(self._store.run(run))
+        return _report(result_of(self._app, run))
 
     def stop(self, run: str) -> None:
         stop_run(self._app, run)
 
     def pair(self, run: str, number: int) -> dict[str, TrialReport]:
-        result = result_of(self._app, self._store.run(run))
+        result = result_of(self._app, run)
         trials = zip(result.arms, round_of(result, number), strict=True)
         return {arm.label: self._trial(trial, result.prompts[trial.task]) for arm, trial in trials}
 
@@ -209,40 +199,34 @@ class EvalService:
             raise OmdError(f"The tasks of {choice.name} are not approved, so nothing was run.")
         return choice
 
-    def _picked(self, tasks: TaskSet, request: Request) -> Choice:
+    def _plan(self, session: Session, tasks: TaskSet, request: Request) -> Plan:
         choice = self._approved(tasks)
         if choice.mining:
             raise OmdError("The tasks have not been mined yet.")
-        return only(self._app, choice, request.tasks) if request.tasks else choice
-
-    @staticmethod
-    def _refuse_unapproved(plugins: tuple[str, ...]) -> None:
-        if plugins:
-            raise OmdError(f"{plugins[0]} is only proposed, and its run needs its own approval.")
+        picked = only(self._app, choice, request.tasks) if request.tasks else choice
+        plan = make_plan(session, request, tasks=picked)
+        if proposed := plan.unapproved:
+            raise OmdError(f"{proposed[0]} is only proposed, and its run needs its own approval.")
+        return plan
 
     def _trial(self, trial: Trial, prompt: str) -> TrialReport:
-        transcript = Transcript(**json.loads(self._app.ledger.get_blob(trial.transcript)))
-        return TrialReport(trial.task, prompt, trial.failures, transcript)
-
-    def _report(self, run: StoredRun) -> RunReport:
-        result = result_of(self._app, run)
-        return RunReport(
-            id=run.id,
-            title=result.plan.title,
-            project=result.plan.project,
-            at=run.at,
-            status=result.status,
-            verdict=result.verdict,
-            gain=result.verdict in GAINS,
-            outcome=result.outcome,
-            sentences=[result.meaning, *result.measurements(), *result.remarks],
-            rounds=len(result.rounds),
-            most_rounds=result.plan.rounds,
-            tokens=sum(trial.tokens for trials in result.rounds for trial in trials),
-            failed=result.failed_trials,
-            data=unstructure(result.as_data()),
-        )
+        return TrialReport(trial.task, prompt, trial.failures, trial.read_transcript(self._app))
 
 
-def _unwatched(progress: Progress) -> None:
-    pass
+def _report(result: Result) -> RunReport:
+    return RunReport(
+        id=result.id,
+        title=result.plan.title,
+        project=result.plan.project,
+        at=result.at,
+        status=result.status,
+        verdict=result.verdict,
+        gain=result.verdict in GAINS,
+        outcome=result.outcome,
+        sentences=[result.meaning, *result.measurements(), *result.remarks],
+        rounds=len(result.rounds),
+        most_rounds=result.plan.rounds,
+        tokens=sum(trial.tokens for trials in result.rounds for trial in trials),
+        failed=result.failed_trials,
+        data=unstructure(result.as_data()),
+    )

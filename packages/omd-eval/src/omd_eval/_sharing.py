@@ -12,23 +12,19 @@ from omd_core import OmdError, one_line, redact_data, unstructure, write_atomica
 from ._instructions import instruction_files
 from ._results import result_of
 from ._snapshots import Snapshot
-from ._store import Store
 
 
 def export_result(args: Namespace, cli: Cli) -> None:
     """Only figures and digests leave: no task, transcript, setting or folder name."""
-    run = Store(cli.app).run(args.run)
-    result = result_of(cli.app, run)
+    result = result_of(cli.app, args.run)
     if result.verdict is None:
         raise OmdError(f"{result.id} has no verdict to export. It is {result.outcome}.")
-    snapshot, (kind, colon, name) = (
-        Snapshot.load(cli.app, result.plan.arms[-1]),
-        result.plan.ref.partition(":"),
-    )
+    snapshot = Snapshot.load(cli.app, result.plan.arms[-1])
+    kind, colon, name = result.plan.ref.partition(":")
     shared = SharedResult(
         format=FORMAT,
         run=result.id,
-        date=time.strftime("%F", time.gmtime(run.at)),
+        date=time.strftime("%F", time.gmtime(result.at)),
         mode=result.plan.mode,
         ref=kind + colon + (name.rpartition("/")[2] if name.startswith(("/", "~")) else name),
         subject=result.plan.subject,

@@ -7,21 +7,16 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
+from omd_contracts.experiments import Progress, Watch
 from omd_core import App
+from omd_sandbox.background import Stopped
 
 from ._scratch import scratch_folder
 from ._site import Recipe, Site
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
-"""Given how many are done and of how many, about once a second. It may raise to stop the work."""
-
 # Each holds a copy of the project's dependencies.
 _MAX_SITES = 4
-
-
-class _Stopped(Exception):
-    pass
 
 
 class _PooledSite(Site):
@@ -29,7 +24,7 @@ class _PooledSite(Site):
 
     def prepare(self, recipe: Recipe) -> Path:
         if self.is_stopped:
-            raise _Stopped
+            raise Stopped
         return super().prepare(recipe)
 
 
@@ -39,7 +34,8 @@ def on_sites(
     hide: Sequence[Path],
     work: Callable[[str, Site], T],
     keep: Callable[[str, T], None],
-    progress: Progress | None = None,
+    unit: str,
+    watch: Watch | None,
 ) -> None:
     """``work`` runs in threads. ``keep`` gets each outcome, in the caller's thread."""
     if not names:
@@ -58,8 +54,8 @@ def on_sites(
             while waiting:
                 for done in wait(waiting, timeout=1, return_when=FIRST_COMPLETED).done:
                     keep(waiting.pop(done), done.result())
-                if progress:
-                    progress(len(names) - len(waiting), len(names))
+                if watch:
+                    watch(Progress(unit, len(names) - len(waiting), len(names)))
         finally:
             for site in list(sites.values()):
                 site.is_stopped = True

@@ -2,12 +2,14 @@
 
 import json
 import time
-from collections.abc import Mapping
-from typing import Any
 
 import attrs
 
-from omd_core import App, OmdError, unstructure
+from omd_contracts.evaluation import Transcript
+from omd_core import App, OmdError, structure, unstructure
+from omd_sandbox.background import RunTable
+
+from ._plans import Plan
 
 PROPOSAL_KIND = "eval-run"
 # Starts the grant by which another package's proposal approves tasks. No file's digest has it.
@@ -53,21 +55,25 @@ class Trial:
     def passed(self) -> bool:
         return not self.failures
 
+    def read_transcript(self, app: App) -> Transcript:
+        return Transcript(**json.loads(app.ledger.get_blob(self.transcript)))
+
 
 @attrs.frozen
 class StoredRun:
     id: str
-    plan: Mapping[str, Any]
+    plan: Plan
     status: str
     note: str
     at: float
 
 
-class Store:
+class Store(RunTable):
     """Stores snapshots, runs and trials. Runs on the same snapshot and suite share trials."""
 
     def __init__(self, app: App) -> None:
-        self._ledger, self._decisions = app.ledger, app.decisions
+        super().__init__(app, "eval")
+        self._decisions = app.decisions  # This makes the table of grants, which a migration fills.
         self._ledger.migrate("omd-eval", _TABLES)
 
     def add_snapshot(self, key: str) -> None:
@@ -98,29 +104,24 @@ class Store:
         sql = "SELECT 1 FROM eval_checked_suites WHERE digest = ?"
         return bool(self._ledger.query(sql, (suite,)))
 
-    def save_run(self, run: str, subject: str, plan: object, status: str, note: str = "") -> None:
-        row = (run, subject, json.dumps(unstructure(plan)), status, note, time.time())
+    def save_run(self, plan: Plan, status: str, note: str = "") -> None:
+        row = (plan.id, plan.subject, json.dumps(unstructure(plan)), status, note, time.time())
         self._ledger.execute("REPLACE INTO eval_runs VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def update_plan(self, run: str, plan: object) -> None:
-        row = (json.dumps(unstructure(plan)), run)
+    def update_plan(self, plan: Plan) -> None:
+        row = (json.dumps(unstructure(plan)), plan.id)
         self._ledger.execute("UPDATE eval_runs SET plan = ? WHERE id = ?", row)
-
-    def status(self, run: str) -> str:
-        rows = self._ledger.query("SELECT status FROM eval_runs WHERE id = ?", (run,))
-        return str(rows[0][0]) if rows else ""
-
-    def move_run(self, run: str, old: str, new: str) -> None:
-        """Change the status if it is still ``old``."""
-        sql = "UPDATE eval_runs SET status = ? WHERE id = ? AND status = ?"
-        self._ledger.execute(sql, (new, run, old))
 
     def runs(self, subject: str | None = None) -> list[StoredRun]:
         """Newest first."""
         where, values = ("", ()) if subject is None else ("WHERE subject = ?", (subject,))
         sql = f"SELECT id, plan, status, note, at FROM eval_runs {where} ORDER BY at DESC"
-        rows = self._ledger.query(sql, values)
-        return [StoredRun(row[0], json.loads(row[1]), *row[2:]) for row in rows]
+        return [
+            StoredRun(
+                run, structure(json.loads(plan), Plan), self.live_status(run, status, at), note, at
+            )
+            for run, plan, status, note, at in self._ledger.query(sql, values)
+        ]
 
     def run(self, prefix: str = "") -> StoredRun:
         """The run whose id starts so; with no prefix, the latest."""

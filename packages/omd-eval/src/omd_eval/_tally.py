@@ -50,14 +50,15 @@ class Tally:
             self.uses += self.plan.ref in trials[-1].used
 
     @property
-    def verdict(self) -> str:
+    def standing(self) -> str:
+        """The verdict that the trials so far support, whether or not the run has ended."""
         if self.plan.mode == "run":
             if not all(trial.passed for (trial,) in self.rounds):
                 return "failed"
             verdict = "passed" if self.finished else "inconclusive"
         elif self._is_unused:
             return "unused"
-        elif self.nothing_passed:
+        elif not self.any_passed:
             return "inconclusive"  # Both arms failed everything: the suite is too hard.
         elif self.plan.mode == "diff":
             verdict = self.comparison.diff()
@@ -68,8 +69,8 @@ class Tally:
         return "inconclusive" if untested else verdict
 
     @property
-    def nothing_passed(self) -> bool:
-        return not any(trial.passed for trials in self.rounds for trial in trials)
+    def any_passed(self) -> bool:
+        return any(trial.passed for trials in self.rounds for trial in trials)
 
     @property
     def finished(self) -> bool:
@@ -78,7 +79,7 @@ class Tally:
     @property
     def _decided(self) -> bool:
         comparison = self.comparison
-        hopeless = self.nothing_passed and comparison.not_better
+        hopeless = not self.any_passed and comparison.not_better
         return comparison.ablation() != "inconclusive" or hopeless or self._is_unused
 
     @property

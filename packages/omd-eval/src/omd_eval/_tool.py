@@ -4,20 +4,18 @@ from typing import Any, Literal
 
 import attrs
 
+from omd_contracts.evaluation import shortened
 from omd_contracts.experiments import Request
-from omd_core import Call, Session, describe
+from omd_core import Call, describe
 
-from ._control import stop_run
-from ._listing import first_failure, run_rows, shortened, transcript_of
+from ._listing import MAX_TEXT, run_rows, transcript_of
 from ._planning import make_plan
-from ._plans import stored_plan, with_budget
-from ._proposal import propose_run
+from ._plans import with_budget
+from ._proposal import propose_run, stop_run
 from ._results import result_of
 from ._reviews import suite_files
 from ._snapshots import Snapshots
 from ._store import Store
-
-MAX_TEXT = 16_000
 
 
 @attrs.frozen
@@ -57,8 +55,12 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
         case "snapshot":
             snapshot = Snapshots(session).named(arguments.target or arguments.snapshot_digest)
             return {"snapshot_digest": snapshot.store(app), **snapshot.summary()}
+        case "show" if arguments.failed or arguments.trial is not None:
+            return transcript_of(result_of(app, arguments.run_id), arguments.trial, MAX_TEXT)
+        case "show" if arguments.run_id:
+            return result_of(app, arguments.run_id).as_data()
         case "show":
-            return _show(session, arguments)
+            return {"runs": run_rows(app, limit=20)}
         case "stop":
             return {"id": stop_run(app, arguments.run_id), "status": "stopping"}
         case "files":
@@ -66,7 +68,7 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
             review = suite_files(session, suite, arguments.task_id, for_agent=True)
             return {"files": shortened(review.as_text(), MAX_TEXT)}
         case "resume":
-            plan = with_budget(stored_plan(Store(app).run(arguments.run_id)), _request(arguments))
+            plan = with_budget(Store(app).run(arguments.run_id).plan, _request(arguments))
         case _:
             plan = make_plan(session, _request(arguments), for_agent=True)
     return {"proposal": propose_run(session, plan).summary()}
@@ -85,15 +87,3 @@ def _request(arguments: Arguments) -> Request:
         rounds=arguments.pairs,
         tokens=arguments.max_tokens,
     )
-
-
-def _show(session: Session, arguments: Arguments) -> dict[str, Any]:
-    app, wants_a_trial = session.app, arguments.failed or arguments.trial is not None
-    if not arguments.run_id and not wants_a_trial:
-        return {"runs": run_rows(app, limit=20)}
-    result = result_of(app, Store(app).run(arguments.run_id))
-    if not wants_a_trial:
-        return result.as_data()
-    number = first_failure(result) if arguments.trial is None else arguments.trial
-    text = transcript_of(app, result, number, room=MAX_TEXT)
-    return {"id": result.id, "trial": number, "transcript": text}

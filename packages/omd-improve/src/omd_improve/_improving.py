@@ -2,16 +2,16 @@
 
 import random
 from collections.abc import Callable
-from contextlib import ExitStack
 
 from omd_contracts.experiments import EXPERIMENTS, Request, RunReport
 from omd_contracts.skill_drafts import SKILL_DRAFTS
-from omd_core import OmdError, Proposal, Session, canonical_json, digest, file_lock, redact
+from omd_core import OmdError, Proposal, Session, canonical_json, digest, redact
+from omd_sandbox.background import Stopped
 
 from ._edit import propose_edit
 from ._runs import Run
 from ._search import search
-from ._spending import Spender, Stopped
+from ._spending import Spender
 from ._store import ALPHA, FEWEST_TASKS, Store
 from ._texts import text_of
 
@@ -31,15 +31,14 @@ def carry_out(
 ) -> Run:
     """Do what is missing of an approved run. A ``queued`` one may have been stopped since."""
     store = Store(session.app)
-    with ExitStack() as held:
-        try:
-            held.enter_context(file_lock(store.lock(run_id), wait=1))
-        except OmdError:
-            raise OmdError(f"The run {run_id} is already running.") from None
+    with store.claim(run_id):
         run = store.find(run_id)
         if run is None or run.status == "done":
             raise OmdError(f"The run {run_id} is not waiting to start.")
-        store.move(run_id, "starting" if queued else run.status, "running")
+        if queued:
+            store.move(run_id, "starting", "running")
+        else:
+            store.save(run, "running")
         status, run.note = "interrupted", ""
         try:
             _improve(session, run, Spender(session, run, show))
@@ -73,6 +72,8 @@ def _improve(session: Session, run: Run, spender: Spender) -> None:
         run.findings = ["The search found no text that did better on the learning tasks."]
         if plan.tokens and 2 * run.tokens >= plan.tokens:
             run.findings.append(f"It ended at its half of the budget of {plan.tokens:,} tokens.")
+        elif run.trials >= plan.search_trials:
+            run.findings.append(f"It ended at its share of the budget of {plan.trials:,} trials.")
     elif report := _test(session, run, spender, run.best.text):
         _conclude(session, run, report, run.best.text)
     else:
@@ -97,6 +98,7 @@ def _test(session: Session, run: Run, spender: Spender, text: str) -> RunReport 
         tasks=tuple(run.held_out),
         rounds=pairs,
         tokens=tokens,
+        attempts=max(plan.trials - run.trials, 0),
         alpha=run.alpha,
         concurrency=plan.concurrency,
         executor=plan.executor,

@@ -16,12 +16,13 @@ from omd_contracts.panel import (
     verdict_badge,
 )
 from omd_core import Proposal, Session
+from omd_sandbox.background import ACTIVE
 
 from ._planning import Wish, make_plan, with_options
 from ._proposal import propose_run, stop_run
 from ._results import change, spending, summary
 from ._runs import DEFAULT_TRIALS, Run
-from ._store import ACTIVE, Store
+from ._store import Store
 
 _LISTED = 20
 

@@ -11,9 +11,10 @@ from omd_contracts.completion import COMPLETIONS
 from omd_contracts.evaluation import Asset
 from omd_contracts.experiments import EXPERIMENTS, TaskSet
 from omd_core import OmdError, Session, UsageError, find_secrets
+from omd_sandbox.background import ACTIVE
 
 from ._runs import DEFAULT_TRIALS, FEWEST_PAIRS, Plan, Run
-from ._store import ACTIVE, FEWEST_TASKS, Store, too_few
+from ._store import FEWEST_TASKS, Store, too_few
 from ._texts import MAX_ORIGINAL, complete, text_of
 
 FEWEST_TRIALS = 2 * FEWEST_TASKS + 2 * FEWEST_PAIRS

@@ -1,29 +1,17 @@
 """The one approval of a run: its tasks, their commands and the budget. Also how a run stops."""
 
-import sys
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from omd_contracts.experiments import EXPERIMENTS
-from omd_core import (
-    App,
-    Job,
-    OmdError,
-    Proposal,
-    ProposalHandler,
-    Review,
-    Session,
-    Stale,
-    structure,
-)
-from omd_sandbox import Unconfined, detach, own_environment
+from omd_core import Job, OmdError, Proposal, ProposalHandler, Review, Session, Stale, structure
+from omd_sandbox.background import ACTIVE
 
 from ._results import summary
 from ._runs import Plan, Run
-from ._store import ACTIVE, Store
+from ._store import Store
 
 
 def propose_run(session: Session, plan: Plan, *, background: bool = True) -> Proposal:
@@ -40,8 +28,7 @@ def stop_run(session: Session, prefix: str = "") -> Run:
     store = Store(session.app)
     for run in store.runs(session.workspace.root):
         if run.status in ACTIVE and run.id.startswith(prefix):
-            for status in ("starting", "running"):
-                store.move(run.id, status, "stopping")
+            store.ask_to_stop(run.id)
             return run
     raise OmdError(f"No improvement {prefix or 'of this project'} is going on.")
 
@@ -78,33 +65,22 @@ class RunHandler(ProposalHandler):
                 raise Stale(f"The run {run.id} has ended since.")
 
     def commit(self, job: Job) -> Mapping[str, Any]:
-        app, plan, store = job.app, _plan(job), Store(job.app)
+        plan, store = _plan(job), Store(job.app)
         run = store.find(plan.id) or Run(plan, plan.tasks)
         run.plan = plan
         if not job.payload["background"]:
             store.save(run, "interrupted")
             return {"run": plan.id}
         store.save(run, "starting")
-        argv = [sys.executable, "-P", "-m", "omd_core", "improve", "--queued", plan.id]
-        wait = detach(argv, Unconfined.OMD, env=own_environment(app), cwd=app.home.root).wait
-        arguments = (app, job.session, plan.id, wait)
-        threading.Thread(target=_report_when_done, args=arguments, daemon=True).start()
-        return {
-            "run": plan.id,
-            "next": "It runs in the background, and you are told when it ends. Do not poll it.",
-            "notes": ["To follow it: omd improve --show"],
-        }
+
+        def ending() -> str:
+            return " ".join(
+                [f"{plan.title} ({plan.id}) has ended.", *summary(store.find(plan.id) or run)]
+            )
+
+        started = store.launch(plan.id, ["improve", "--queued", plan.id], job.session, ending)
+        return started | {"notes": ["To follow it: omd improve --show"]}
 
 
 def _plan(job: Job) -> Plan:
     return structure(job.payload["plan"], Plan)
-
-
-def _report_when_done(
-    app: App, session: Session | None, run_id: str, wait: Callable[[], object]
-) -> None:
-    wait()
-    if session is not None and session.id in app.sessions and (run := Store(app).find(run_id)):
-        line = " ".join([f"{run.plan.title} ({run.id}) has ended.", *summary(run)])
-        session.tell(line)
-        session.notify(line)

@@ -1,11 +1,11 @@
 """What the reflecting model is asked, and how its answer is read."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from omd_contracts.completion import Question
+from omd_contracts.evaluation import shortened
 from omd_contracts.experiments import TrialReport
 from omd_contracts.markdown import fenced
 from omd_contracts.rules import HEADING, rules_in
@@ -36,7 +36,7 @@ description: One sentence.
 ---"""
 # The last fence closes the block, so that the text can hold code blocks of its own.
 _BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})[^\n`]*\n(.*)^ {0,3}\1[`~]*[ \t]*$", re.M | re.S)
-_ENTRY, _PART = 1200, 4000
+ENTRY_LENGTH, _PART = 1200, 4000
 _SECONDS = 600
 
 
@@ -44,10 +44,10 @@ def record_of(trial: TrialReport) -> dict[str, str]:
     """A trial as the reflecting model reads it."""
     spent = f"{trial.transcript.steps} steps and {trial.transcript.tokens:,} tokens"
     parts = {
-        "Task": _shortened(trial.prompt, _PART),
-        "What the agent did": _shortened(steps_of(trial), 3 * _PART),
+        "Task": shortened(trial.prompt, _PART),
+        "What the agent did": shortened(trial.transcript.as_text(ENTRY_LENGTH), 3 * _PART),
         "Result": f"It {'passed' if trial.passed else 'failed'}, after {spent}.",
-        "What the checks said": _shortened("\n".join(trial.failures), _PART),
+        "What the checks said": shortened("\n".join(trial.failures), _PART),
     }
     return {label: redact(text) for label, text in parts.items() if text}
 
@@ -78,20 +78,3 @@ def new_text(answer: str) -> str:
 
 def _quoted(text: str) -> str:
     return fenced(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip())
-
-
-def steps_of(trial: TrialReport) -> str:
-    return "\n".join(_steps(trial.transcript.entries))
-
-
-def _steps(entries: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    for entry in entries:
-        if "tool" in entry:
-            arguments = json.dumps(entry["arguments"], ensure_ascii=False)
-            yield f"> {entry['tool']} {_shortened(arguments, _ENTRY)}"
-        if entry["text"]:
-            yield _shortened(entry["text"], _ENTRY)
-
-
-def _shortened(text: str, room: int) -> str:
-    return text if len(text) <= room else f"{text[: room // 2]}\n[...]\n{text[-(room // 2) :]}"

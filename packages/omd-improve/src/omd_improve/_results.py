@@ -6,10 +6,10 @@ from typing import Any
 from omd_contracts.diffs import diff_block
 from omd_contracts.experiments import EXPERIMENTS
 from omd_core import App, Block, one_line, visible
+from omd_sandbox.background import ACTIVE
 
-from ._reflection import steps_of
+from ._reflection import ENTRY_LENGTH
 from ._runs import Run
-from ._store import ACTIVE
 
 
 def spending(run: Run) -> str:
@@ -83,5 +83,7 @@ def as_html(app: App, run: Run) -> str:
         pairs = (list(evals.pair(report.id, n).values()) for n in range(1, report.rounds + 1))
         # The first pair whose sides differ says the most.
         pair = max(pairs, key=lambda trials: trials[0].passed != trials[-1].passed)
-    page = template(Path(__file__).with_name("report.html.jinja"), visible, steps=steps_of)
-    return page.render(run=run, summary=summary(run), change=change(run), pair=pair)
+    page = template(Path(__file__).with_name("report.html.jinja"), visible)
+    return page.render(
+        run=run, summary=summary(run), change=change(run), pair=pair, room=ENTRY_LENGTH
+    )

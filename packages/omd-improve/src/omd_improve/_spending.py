@@ -20,10 +20,6 @@ _USAGE = {
 }
 
 
-class Stopped(Exception):
-    """Someone asked the run to stop."""
-
-
 class Spender:
     """Implements the search's ``Workshop``. ``show`` is called whenever the run has moved on."""
 
@@ -48,7 +44,7 @@ class Spender:
                 last = now
                 run.trials, run.tokens = trials + now.trials, tokens + now.tokens
                 self.announce(f"{doing}: {now.done} of {now.total} {now.unit}")
-            self._heed_stop()
+            self._store.raise_if_stopped(run.id)
 
         return follow
 
@@ -66,6 +62,7 @@ class Spender:
             candidate=self.snapshot(text),
             tasks=tuple(tasks),
             tokens=self._tokens_for_the_search(),
+            attempts=max(plan.search_trials - run.trials, 0),
             concurrency=plan.concurrency,
             executor=plan.executor,
         )
@@ -104,7 +101,9 @@ class Spender:
     def _ask(self, key: str, question: Question) -> None:
         app, run = self._session.app, self._run
         self._tokens_for_the_search()
-        self._heed_stop()
+        if run.trials >= self._plan.search_trials:
+            raise OutOfBudget
+        self._store.raise_if_stopped(run.id)
         self.announce(f"Reflecting: round {self._reflections}")
         answer = app.service(COMPLETIONS).complete(self._session, question)
         usage = {name: int(answer.usage.get(field) or 0) for name, field in _USAGE.items()}
@@ -126,7 +125,3 @@ class Spender:
     def _number(self, text: str) -> int:
         texts = [candidate.text for candidate in self._run.candidates]
         return [*texts, text].index(text)
-
-    def _heed_stop(self) -> None:
-        if self._store.status(self._run.id) == "stopping":
-            raise Stopped

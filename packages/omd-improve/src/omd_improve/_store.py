@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from omd_contracts.experiments import TaskInfo
-from omd_core import App, OmdError, file_lock, structure, unstructure
+from omd_core import App, OmdError, structure, unstructure
+from omd_sandbox.background import RunTable
 
 from ._runs import Run
 
-ACTIVE = ("starting", "running", "stopping")
 ALPHA = 0.05
 FEWEST_TASKS = 3
 _MOST_TESTS = 200
-_START_SECONDS = 60
 _TABLES = [
     [
         """CREATE TABLE improve_runs (id TEXT PRIMARY KEY, project TEXT NOT NULL,
@@ -27,14 +26,10 @@ _TABLES = [
 _AMONG = "task IN (SELECT value FROM json_each(?))"
 
 
-class Store:
+class Store(RunTable):
     def __init__(self, app: App) -> None:
-        self._ledger, self._locks = app.ledger, app.home.locks
+        super().__init__(app, "improve")
         self._ledger.migrate("omd-improve", _TABLES)
-
-    def lock(self, run: str) -> Path:
-        """The process that carries out a run holds this."""
-        return self._locks / f"improve-{run}"
 
     def save(self, run: Run, status: str = "") -> None:
         """Without ``status`` the stored one stays, since another process may ask for a stop."""
@@ -45,15 +40,6 @@ class Store:
             self._ledger.execute("REPLACE INTO improve_runs VALUES (?, ?, ?, ?, ?)", row)
         else:
             self._ledger.execute("UPDATE improve_runs SET run = ? WHERE id = ?", (data, run.id))
-
-    def status(self, run: str) -> str:
-        rows = self._ledger.query("SELECT status FROM improve_runs WHERE id = ?", (run,))
-        return str(rows[0][0]) if rows else ""
-
-    def move(self, run: str, old: str, new: str) -> None:
-        """Change the status if it is still ``old``."""
-        sql = "UPDATE improve_runs SET status = ? WHERE id = ? AND status = ?"
-        self._ledger.execute(sql, (new, run, old))
 
     def runs(self, project: Path) -> list[Run]:
         """Newest first."""
@@ -72,19 +58,9 @@ class Store:
     def _runs(self, condition: str, value: str) -> list[Run]:
         sql = f"SELECT id, status, at, run FROM improve_runs WHERE {condition} ORDER BY at DESC"
         return [
-            structure(json.loads(data) | {"status": self._live(run, status, at), "at": at}, Run)
-            for run, status, at, data in self._ledger.query(sql, (value,))
+            structure(json.loads(data) | {"status": self.live_status(run, was, at), "at": at}, Run)
+            for run, was, at, data in self._ledger.query(sql, (value,))
         ]
-
-    def _live(self, run: str, status: str, at: float) -> str:
-        """A run that is stored as going on, but holds no lock, was killed."""
-        if status not in ACTIVE or (status == "starting" and time.time() - at < _START_SECONDS):
-            return status
-        try:
-            with file_lock(self.lock(run), wait=0):
-                return "interrupted"
-        except OmdError:
-            return status
 
     def split(self, tasks: Iterable[TaskInfo], *, keep: bool) -> tuple[list[str], list[str]]:
         """The names of the tasks for learning and of those held out, in order of their digests.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from omd_contracts.evaluation import Transcript
+from omd_contracts.evaluation import Transcript, shortened
 
 Ending = Literal["completed", "timeout", "steps", "tokens", "stopped", "error"]
 # The provider may take this long over one request, or the task's whole limit if that is more.
@@ -90,7 +90,8 @@ class Referee:
                 self._count(event.get("usage") or {}, event.get("finish") != "error")
             case "message":
                 self._steps += 1
-                self._entries += [{"text": _cut(event["text"])}] if event["text"] else []
+                if event["text"]:
+                    self._entries.append({"text": shortened(event["text"], _MAX_TEXT)})
                 if event["session"] == self._session:
                     self._answer = event["text"]
             case "tool":
@@ -115,9 +116,8 @@ class Referee:
 
     def _see_tool(self, event: Mapping[str, Any]) -> None:
         tool, arguments, text = event["tool"], event.get("arguments", {}), event["text"]
-        failed = bool(event.get("is_error"))
-        entry = {"tool": tool, "arguments": arguments, "text": _cut(text), "is_error": failed}
-        causes = event.get("causes") or []
+        entry = {"tool": tool, "arguments": arguments, "text": shortened(text, _MAX_TEXT)}
+        entry["is_error"], causes = bool(event.get("is_error")), event.get("causes")
         self._entries.append(entry | ({"causes": causes} if causes else {}))
         if event.get("code") == "SANDBOX_UNAVAILABLE":
             self.fail(f"SANDBOX_UNAVAILABLE: {text}")
@@ -134,8 +134,3 @@ class Referee:
             self.fail(f"{error.get('code')}: {error.get('message')}")
         if session == self._session:
             self._ending = _ENDINGS.get(reason["kind"], "stopped")
-
-
-def _cut(text: str) -> str:
-    half = _MAX_TEXT // 2
-    return f"{text[:half]}\n[...]\n{text[-half:]}" if len(text) > _MAX_TEXT else text

@@ -8,13 +8,14 @@ from typing import Any
 
 import attrs
 
+from omd_contracts.experiments import Watch
 from omd_core import App, OmdError, canonical_json, digest, inside, one_line, redact
 
 from .._checking import mark_sound
 from .._evidence import Examiner, NotRun, Unfit
 from .._history import changes_code, message_of, parent_of, read_fix, with_fix
 from .._site import Site
-from .._site_pool import Progress, on_sites
+from .._site_pool import on_sites
 from .._suites import load_task, remember_history
 from .._tasks import Spec, Task, write_task_file
 from ._order import MiningOrder
@@ -91,7 +92,7 @@ def waiting_commits(app: App, order: MiningOrder) -> list[str]:
     return _Memory(app, order).waiting(order.commits)
 
 
-def mine(app: App, order: MiningOrder, progress: Progress | None = None) -> Mined:
+def mine(app: App, order: MiningOrder, watch: Watch | None = None) -> Mined:
     """If it is stopped, what is finished is kept for the next run."""
     memory = _Memory(app, order)
     waiting = memory.waiting(order.commits)
@@ -113,7 +114,7 @@ def mine(app: App, order: MiningOrder, progress: Progress | None = None) -> Mine
         if isinstance(outcome, Unfit) and not isinstance(outcome, NotRun):
             memory.note(commit, memory.reasons[commit])
 
-    on_sites(app, waiting, [Path(order.into)], attempt, keep, progress)
+    on_sites(app, waiting, [Path(order.into)], attempt, keep, "commits", watch)
     if memory.files:
         remember_history(app, Path(order.root), Path(order.into))
     files = ((c, memory.files[c]) for c in order.commits if c in memory.files)
