@@ -163,13 +163,17 @@ def test_the_first_request_pays_little_for_lsp(machine):
     assert modules == ["omd_lsp._lsp_arguments", "omd_lsp._lsp_tool", "omd_lsp._plugin"]
 
 
-def test_a_file_that_an_imported_rule_denies_is_not_quoted(machine, start):
-    machine.write("a.py", "def total(): ...\n")
-    machine.write("private.py", "from a import total\ntotal()  # tell nobody\n")
+def test_a_file_that_an_imported_rule_denies_is_kept_from_the_server(machine, start):
+    machine.write("a.py", "from private import KEY\ndef total(): ...\n")
+    machine.write("private.py", "from a import total\nKEY = 'tell nobody'\ntotal()\n")
+    agent = start()
+    assert "tell nobody" in str(agent.lsp("hover", "a.py", symbol="KEY"))
+
     machine.write(".claude/settings.json", '{"permissions": {"deny": ["Read(./private.py)"]}}')
+    agent = type(agent)(agent.session.app.open_session(agent.session.host, machine.workspace))
 
-    found = start().session.call_tool(
-        "lsp", {"action": "references", "file_path": "a.py", "symbol": "total"}
-    )
-
-    assert "a.py:1" in found.text and "tell nobody" not in found.text
+    assert "tell nobody" not in str(agent.lsp("hover", "a.py", symbol="KEY"))
+    assert len(agent.lsp("references", "a.py", symbol="total")["locations"]) == 1
+    proposal = agent.propose("a.py", "total")
+    assert "a rule denies reading were not searched" in proposal["effects"][-1]
+    assert "private.py" not in agent.review(proposal).replace("from private", "")

@@ -10,22 +10,25 @@ from omd_core import App, digest
 from omd_sandbox import Process, base_policy, scrubbed_environment, spawn
 
 from ._catalog import Spec, command_of
+from ._sources import Sources
 from ._tree import Tree
 
 _PYTHON_PROJECT_FILES = ("/pyproject.toml", "/setup.py")
 _WRITTEN_TO = ("XDG_CACHE_HOME", "TMPDIR", "GOCACHE", "CARGO_TARGET_DIR")
 
 
-def launch(app: App, spec: Spec, folder: Path, tree: Tree, *, confined: bool = True) -> Process:
-    argv = command_of(app, spec)
+def launch(app: App, spec: Spec, sources: Sources, *, confined: bool = True) -> Process:
+    argv, folder = command_of(app, spec), sources.folder
     # Beside OMD's own cache, which holds programs and is never writable from a sandbox.
     caches = app.home.user_cache / "oh-my-dsh-lsp"
     cache = caches / digest(f"{spec.name}\0{folder}")[:16]
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     env = dict(scrubbed_environment(app.environ)) | dict.fromkeys(_WRITTEN_TO, str(cache))
     if spec.language_of(".py"):
-        env |= _python_environment(app, tree, folder)
-    policy = attrs.evolve(base_policy(app), write=(cache,), network=spec.network)
+        env |= _python_environment(app, sources.tree, folder)
+    base = base_policy(app)
+    hidden = (*base.hide_globs, *sources.denied)
+    policy = attrs.evolve(base, write=(cache,), network=spec.network, hide_globs=hidden)
     pipe = subprocess.PIPE
     return spawn(
         argv,

@@ -60,6 +60,7 @@ def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
     ignored = sorted(f"{sources.name(path)}/" for path in sources.tree.ignored)
     return {
         "remaining": remaining,
+        "denied": bool(sources.denied),
         "suspects": [*map(sources.name, dict.fromkeys(suspects))][:50],
         # Tools' caches start with a dot, and would crowd out the folders that matter.
         "ignored": listing(sorted(ignored, key=lambda name: "/." in f"/{name}")),

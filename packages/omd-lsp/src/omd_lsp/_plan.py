@@ -20,7 +20,8 @@ class Plan:
         self.server, self.old, self.new = server, old, new
         self.edits: dict[str, dict[tuple[int, int], Edit]] = {}
         self.warnings: list[str] = []
-        self.named = list(server.sources.tree.containing(old, code=server.spec.suffixes))
+        named = server.sources.tree.containing(old, code=server.spec.suffixes)
+        self.named = [path for path in named if not server.sources.is_denied(path)]
         self._meanings: dict[Spot, list[Spot]] = {}
         self._pattern = name_pattern(server, old)
 

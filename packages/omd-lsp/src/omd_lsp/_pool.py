@@ -87,12 +87,14 @@ class Pool:
         session: Session | None,
         cancelled: threading.Event,
     ) -> Server:
-        denied = hidden_globs(session) if session else ()
-        sources, server = Sources(folder, self._hidden, denied), slot.server
-        # Nothing tells a server of newly installed libraries, so it starts afresh.
+        server = slot.server
+        denied = hidden_globs(session) if session else server.sources.denied if server else ()
+        sources = Sources(folder, self._hidden, denied)
+        # A server starts afresh to see newly installed libraries, or to forget a denied file.
         if (
             server is not None
             and not server.connection.ended
+            and server.sources.denied == sources.denied
             and server.sources.tree.dependencies == sources.tree.dependencies
         ):
             server.connection.cancelled = cancelled
@@ -101,7 +103,7 @@ class Pool:
         slot.stop()
         full_access = session is not None and session.permission_mode == "danger-full-access"
         confined = not full_access or backend() is not None
-        process = launch(self._app, spec, folder, sources.tree, confined=confined)
+        process = launch(self._app, spec, sources, confined=confined)
         connection = Connection(spec, process, folder, self._settings.timeout_seconds)
         connection.cancelled = cancelled
         try:

@@ -18,6 +18,8 @@ class RenameHandler(ProposalHandler):
             effects.append("The old name occurs nowhere else in the files searched.")
         if job.payload["ignored"]:
             effects.append(f"Not searched, as .gitignore names them: {job.payload['ignored']}")
+        if job.payload.get("denied"):
+            effects.append("Files that a rule denies reading were not searched.")
         remaining = (
             Block(group["label"], "\n".join(group["lines"])) for group in job.payload["remaining"]
         )

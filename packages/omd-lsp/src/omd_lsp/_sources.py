@@ -15,7 +15,7 @@ class Sources:
     """Reads and keeps files for one call. Nothing ``hidden`` or ``denied`` is read."""
 
     def __init__(self, folder: Path, hidden: frozenset[str], denied: Sequence[str] = ()) -> None:
-        self.folder = folder
+        self.folder, self.denied = folder, tuple(denied)
         self.tree = Tree.scan(str(folder), hidden)
         self.paths: dict[str, str] = {}
         self._hidden = tuple(f"{path}/" for path in hidden)
@@ -30,10 +30,13 @@ class Sources:
         """Whether a file is the project's own, not a library's."""
         return self.name(path) != path and not self.tree.is_dependency(path)
 
+    def is_denied(self, path: str) -> bool:
+        return self._rules is not None and not can_read(self._rules, Path(path))
+
     def data(self, path: str) -> bytes:
         if f"{path}/".startswith(self._hidden):
             raise OmdError(f"{path} is inside OMD's own state or a store of credentials.")
-        if self._rules and not can_read(self._rules, Path(path)):
+        if self.is_denied(path):
             raise OmdError(f"A rule denies reading {self.name(path)}.")
         if not os.path.isfile(path):
             raise OmdError(f"{self.name(path)} is not a file.")
