@@ -3,7 +3,8 @@
     python benchmarks/search.py --original DIR --fastmcp PYTHON [PART...]
 
 DIR is the unpacked npm package oh-my-dsh@0.1.7. PYTHON has requirements/bench/search.txt.
-Every arm gets the same names and descriptions. Ours is called as the model calls it.
+Every arm gets the same tools, of which the original reads no parameters. Ours is called
+as the model calls it.
 """
 
 import argparse
@@ -15,6 +16,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean, median
+
+import search_sets
 
 from omd_console.terminal import TerminalHost
 from omd_contracts.capabilities import Capability, CapabilitySource
@@ -43,7 +46,11 @@ class Ours:
 
     def __init__(self, tools, model="english", every_package=False):
         self.entries = [
-            Capability(t["id"], "tool", t["name"], t["description"], "active", "set", tool=t["id"])
+            Capability(
+                *(t["id"], "tool", t["name"], t["description"], "active", "set"),
+                tool=t["id"],
+                schema=t.get("input_schema"),
+            )
             for t in tools
         ]
         machine = new_machine()
@@ -102,8 +109,10 @@ def score(label, arm, queries):
 
 
 def quality(args):
-    for name in ("metatool", "mcpproxy", "livemcp_tasks"):
-        data = load(name)
+    sets = {name: load(name) for name in ("metatool", "mcpproxy", "livemcp_tasks")}
+    sets |= {"BFCL": search_sets.bfcl(args.bfcl)} if args.bfcl else {}
+    sets |= {"Seal-Tools": search_sets.seal(args.seal)} if args.seal else {}
+    for name, data in sets.items():
         for label, arm in arms(args, data["tools"]).items():
             score(f"{name}: {label}", arm, data["queries"])
 
@@ -173,7 +182,7 @@ def large_catalog(size):
     for at in range(size - 1):
         copy, position = divmod(at, len(public))
         name = public[position]["name"] + (f"_{copy}" if copy else "")
-        tools.append({"id": str(at), "name": name, "description": public[position]["description"]})
+        tools.append({**public[position], "id": str(at), "name": name})
     return [*tools, {"id": "last", "name": "tune_harp", "description": "Tune a concert harp."}]
 
 
@@ -210,6 +219,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--original")
     parser.add_argument("--fastmcp")
+    parser.add_argument("--bfcl", help="a clone of ShishirPatil/gorilla")
+    parser.add_argument("--seal", help="a clone of fairyshine/Seal-Tools")
     arguments = parser.parse_args()
     if not DATA.is_dir():
         sys.exit(f"Skipped: the labelled sets are not in {DATA}.")

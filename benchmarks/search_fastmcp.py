@@ -23,7 +23,11 @@ async def main():
                     name += " "
                 ids[name] = tool
             tools = [
-                Tool(name=name, description=tool["description"], parameters={})
+                Tool(
+                    name=name,
+                    description=tool["description"],
+                    parameters=tool.get("input_schema") or {},
+                )
                 for name, tool in ids.items()
             ]
         started = time.perf_counter()

@@ -5,11 +5,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from omd_console.terminal import TerminalHost
-from omd_contracts.capabilities import CapabilitySource
+from omd_contracts.capabilities import Capability, CapabilitySource
 from omd_contracts.evidence import GapSeen
 from omd_core import Tool, hookimpl
 from omd_discovery import _meaning_index, _search
 from omd_discovery._encoder import Encoder
+from omd_discovery._lessons import PastQueries
 from omd_discovery._prompt import on_demand_tools
 
 
@@ -166,6 +167,33 @@ def test_a_query_that_led_to_a_use_counts_in_later_sessions(shop):
     shop.restart()
 
     assert shop.find("quarterly ledger")[0] == "run_sql"
+
+
+def test_parameters_are_searched_and_an_odd_schema_costs_nothing(shop):
+    about = {"description": "The airport of departure.", "enum": ["economy", 3]}
+    schemas = {
+        "book": {"properties": {"fromAirport": about, "any": True}},
+        "odd": {"properties": [1]},
+        "odder": "text",
+    }
+    items = [
+        Capability(f"mcp:{name}", "mcp", name, "Make one.", "inert", "shop", schema=schema)
+        for name, schema in schemas.items()
+    ]
+    shop.sources.append(CapabilitySource("shop", lambda: items))
+
+    assert shop.find("economy departure airport") == ["book"]
+    assert shop.find("odder")[0] == "odder"
+
+
+def test_past_uses_order_the_used_tools_and_do_not_bury_a_new_one(by_meaning):
+    past = by_meaning.app.shared(PastQueries)
+    by_meaning.stock({"travel": "Plan a holiday.", "hotels": "Find a place to stay."})
+    for city in ("Rome", "Paris", "Oslo", "Lima"):
+        past.add("mcp:travel", f"book a hotel room for my trip to {city}")
+
+    assert by_meaning.find("which hotel should I stay at")[:2] == ["hotels", "travel"]
+    assert by_meaning.find("book a hotel room for my trip to Rome")[0] == "travel"
 
 
 def test_separate_commands_in_one_folder_teach_too(by_words):

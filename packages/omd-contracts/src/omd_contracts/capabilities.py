@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
-
-if TYPE_CHECKING:
-    pass
 
 
 @attrs.frozen
@@ -18,6 +15,7 @@ class Capability:
     ``ref`` is ``kind:id`` and unique. ``next_call`` is ``{"tool", "arguments"}``, or
     ``{"command"}`` for what only the user can type. ``tool`` is the name whose successful
     call counts as a use. ``digest`` identifies the content, where there is some.
+    ``schema`` is the JSON Schema of its arguments, whose names and descriptions are searched too.
     """
 
     ref: str
@@ -29,6 +27,7 @@ class Capability:
     next_call: Mapping[str, Any] = attrs.field(factory=dict, hash=False)
     tool: str = ""
     digest: str = ""
+    schema: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
 
 
 @attrs.frozen

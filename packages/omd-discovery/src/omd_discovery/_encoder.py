@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from ._model import ModelFiles
 
 Wordings = tuple[str, ...]
-"""Ways to say one thing. Its vector is their mean."""
+"""Ways to say one thing. Its vector is their mean, so one that is repeated weighs more."""
 
 _MAX_TOKENS = 128
 _SAVED_TOGETHER = 64
@@ -51,6 +52,7 @@ class Encoder:
         self.width = len(self._run("width"))
         self._cache = VectorCache(cache_folder / f"vectors-1-{identity[:16]}.db", self.width)
         self._indexer = ThreadPoolExecutor(1, "omd-indexing")
+        self._workers = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "omd-encoding")
         self._closed = threading.Event()
         # One search asks for its query's vector to rank, then again to find its gap.
         self.encode = lru_cache(maxsize=2)(self._encode)
@@ -95,11 +97,16 @@ class Encoder:
             rows = missing[start : start + _SAVED_TOGETHER]
             keys = ["\n".join(items[row]) for row in rows]
             found, absent = self._cache.read(keys)
-            for at in absent:
-                found[at] = unit(np.sum([self._encode(text) for text in items[rows[at]]], axis=0))
+            computed = self._workers.map(self._mean, (items[rows[at]] for at in absent))
+            for at, vector in zip(absent, computed, strict=True):
+                found[at] = vector
             matrix[rows] = self._cache.write(keys, found)
+
+    def _mean(self, item: Wordings) -> Vectors:
+        return unit(np.sum([self._encode(text) * n for text, n in Counter(item).items()], axis=0))
 
     def close(self) -> None:
         self._closed.set()
         self._indexer.shutdown()
+        self._workers.shutdown()
         self._cache.close()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,15 @@ Mask = NDArray[np.bool_]
 
 _SHORTLIST = 1024
 _DESCRIPTION_WEIGHT = 2
-# A mean of queries lies nearer to every query than a description does. Without this
-# handicap, what has been used would crowd out what has not.
-_HANDICAP = 0.08
+
+
+class _Taught(NamedTuple):
+    """The entries that have past queries. ``starts`` says where each one's ``queries`` begin."""
+
+    rows: NDArray[np.intp]
+    blends: Vectors
+    queries: Vectors
+    starts: NDArray[np.intp]
 
 
 class MeaningIndex:
@@ -33,7 +39,7 @@ class MeaningIndex:
             self.filling = encoder.fill_later(self._vectors, entries, missing)
         self._signs = _signs(self._vectors)
         self._taught: dict[int, Vectors] = {}
-        self._blends: tuple[NDArray[np.intp], Vectors] | None = None
+        self._stacked: _Taught | None = None
 
     def catch_up(self) -> bool:
         """Take in the vectors computed so far. True once there are no more to come."""
@@ -41,13 +47,13 @@ class MeaningIndex:
             if self.filling.done():
                 self.filling.result()
                 self.filling = None
-            self._signs, self._blends = _signs(self._vectors), None
+            self._signs, self._stacked = _signs(self._vectors), None
         return self.filling is None
 
     def teach(self, row: int, queries: list[str]) -> None:
         """Replace the past queries that count for an entry."""
-        self._taught[row] = self._encoder.vectors([(query,) for query in queries]).sum(axis=0)
-        self._blends = None
+        self._taught[row] = self._encoder.vectors([(query,) for query in queries])
+        self._stacked = None
 
     def match(self, query: Vectors, allowed: Mask, share: Vectors) -> Vectors:
         """Each entry's cosine; zero for those of a large catalog that are plainly far away."""
@@ -59,15 +65,25 @@ class MeaningIndex:
             rows = rows[np.argpartition(distance[rows], _SHORTLIST)[:_SHORTLIST]]
         cosines = np.zeros(len(allowed), np.float32)
         cosines[rows] = similarity(self._vectors[rows], query)
-        if self._taught:
-            rows, blends = self._blends = self._blends or self._blend()
-            cosines[rows] = np.maximum(cosines[rows], similarity(blends, query) - _HANDICAP)
         return cosines
 
-    def _blend(self) -> tuple[NDArray[np.intp], Vectors]:
-        rows = np.array(list(self._taught))
-        sums = self._vectors[rows] * _DESCRIPTION_WEIGHT + np.array(list(self._taught.values()))
-        return rows, sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
+    def match_past(self, query: Vectors) -> tuple[Vectors, Vectors]:
+        """Two cosines for each entry that has past queries, and zeros for the others.
+
+        The first is with its description and those queries blended, the second with the nearest.
+        """
+        blended, nearest = np.zeros((2, len(self._vectors)), np.float32)
+        rows, blends, queries, starts = self._stacked = self._stacked or self._stack()
+        blended[rows] = similarity(blends, query)
+        nearest[rows] = np.maximum.reduceat(similarity(queries, query), starts)
+        return blended, nearest
+
+    def _stack(self) -> _Taught:
+        rows, queries = np.array(list(self._taught)), np.concatenate(list(self._taught.values()))
+        starts = np.cumsum([0, *map(len, self._taught.values())])[:-1]
+        sums = self._vectors[rows] * _DESCRIPTION_WEIGHT + np.add.reduceat(queries, starts)
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
+        return _Taught(rows, sums / lengths, queries, starts)
 
 
 def similarity(matrix: Vectors, vector: Vectors) -> Vectors:

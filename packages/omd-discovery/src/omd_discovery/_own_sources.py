@@ -19,8 +19,8 @@ def _tools(session: Session) -> Iterator[Capability]:
         status = "active" if session.tools.is_offered(tool) else "on-demand"
         summary = f"{tool.summary} {tool.description}".strip()
         call = {"tool": tool.name, "arguments": {}}
-        name = tool.name
-        yield Capability(f"tool:{name}", "tool", name, summary, status, "omd", call, tool=name)
+        name, ref = tool.name, f"tool:{tool.name}"
+        yield Capability(ref, "tool", name, summary, status, "omd", call, name, schema=tool.schema)
 
 
 def _skills(session: Session) -> Iterator[Capability]:

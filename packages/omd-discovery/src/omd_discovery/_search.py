@@ -16,7 +16,7 @@ from ._gap_matching import GapMatcher
 from ._gaps import Gaps, project_of
 from ._lessons import PastQueries
 from ._model import Model
-from ._ranking import Entry, Ranking
+from ._ranking import Entry, Ranking, parameter_text
 from ._words import may_be_english, terms
 
 MAX_QUERY = 100_000
@@ -109,7 +109,10 @@ class Searcher:
     def ranking(self, catalog: Listing, call: Call) -> Ranking:
         encoder = self._app.shared(Model).load()
         if catalog is not self._listing or encoder is not self._ranking.encoder:
-            entries = [Entry(c.ref, c.kind, c.name, c.summary) for c in catalog.by_ref.values()]
+            entries = [
+                Entry(c.ref, c.kind, c.name, c.summary, parameter_text(c.schema))
+                for c in catalog.by_ref.values()
+            ]
             if entries != self._ranking.entries or encoder is not self._ranking.encoder:
                 self._ranking, self._last_lesson = Ranking(entries, encoder), 0
                 self._wait_for_vectors(call)

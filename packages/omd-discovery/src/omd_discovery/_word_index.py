@@ -49,13 +49,14 @@ class WordIndex:
             self._taught[term].add(row)
         self._taught_to[row] = words
 
-    def match(self, query: list[str]) -> Match:
+    def match(self, query: list[str], *, taught: bool = False) -> Match:
+        """With ``taught``, the words of an entry's past queries count as its own."""
         shared, share, strength = np.zeros((3, self._size), np.float32)
         whole = 0.0
         for term in dict.fromkeys(query):
             rows, counts = self._postings.get(term) or (np.empty(0, int), np.empty(0, np.float32))
-            if taught := self._taught.get(term):
-                more = np.setdiff1d(list(taught), rows, assume_unique=True)
+            if taught and term in self._taught:
+                more = np.setdiff1d(np.fromiter(self._taught[term], int), rows, assume_unique=True)
                 rows, counts = np.append(rows, more), np.append(counts, np.ones(len(more)))
             holders = max(1, len(rows))
             rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5))

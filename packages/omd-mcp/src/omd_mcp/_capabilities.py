@@ -40,19 +40,19 @@ class Entry:
         changed = {tool.name for tool in store.changed(self.fingerprint, listed)}
         for tool in listed:
             name, withheld = tool_name(self.server.name, tool.name), tool.name in changed
+            shown = store.last_pinned(self.fingerprint, tool.name) if withheld else tool
             direct = {"tool": name, "arguments": {}}
             yield Capability(
                 ref=f"tool:{name}",
                 kind="tool",
                 name=name,
-                summary=(
-                    store.last_pinned(self.fingerprint, tool.name) if withheld else tool
-                ).summary,
+                summary=shown.summary,
                 status="withheld" if withheld else "inactive" if off else "on-demand",
                 source=f"mcp:{self.server.name}",
                 next_call=self._control("prepare_activate") if off or withheld else direct,
                 tool=name,
                 digest=tool.digest,
+                schema=shown.schema,
             )
 
     def _control(self, action: str) -> dict[str, object]:
