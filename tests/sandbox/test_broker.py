@@ -57,6 +57,14 @@ def test_a_file_linked_from_the_users_cache_is_copied_before_a_write(machine, sh
     assert (machine.workspace / "b").read_text() == "good\nbad\n"
 
 
+def test_a_hard_link_from_an_earlier_command_stays_one_unless_it_is_guarded(machine, shell):
+    hook = machine.write(".git/hooks/pre-commit", "reviewed\n")
+    os.link(hook, machine.workspace / "hook")
+    shell("echo one > a; mkdir d; ln a d/b")
+    done = shell("echo two >> a; chmod 751 a; echo bad >> hook; cat d/b; stat -c '%a %h' d/b")
+    assert (done.stdout, hook.read_text()) == (b"one\ntwo\n751 2\n", "reviewed\n")
+
+
 def test_the_users_terminals_stay_shut(shell):
     master, terminal = os.openpty()
     done = shell(f"echo typed > {os.ttyname(terminal)}")

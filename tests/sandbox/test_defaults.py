@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -50,19 +49,6 @@ def test_settings_kept_by_a_dotfile_manager_are_protected(machine, open_session)
     (machine.user / ".claude/settings.json").symlink_to(real)
     shell(open_session(real.parent), "echo mine > settings.json; mv settings.json moved")
     assert real.read_text() == "{}"
-
-
-def test_the_terminal_multiplexer_is_out_of_reach(machine, open_session, tmp_path_factory):
-    path = tmp_path_factory.mktemp("tmux") / "default"
-    connect = f"import socket; socket.socket(socket.AF_UNIX).connect({str(path)!r})"
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(path))
-        server.listen()
-        codes = []
-        for machine.env["TMUX"] in ("", f"{path},1,0"):
-            policy = base_policy(open_session(machine.workspace).app)
-            codes.append(run([sys.executable, "-c", connect], policy, env={}).returncode)
-    assert codes == [0, 1]
 
 
 def test_the_user_can_hide_more(machine, open_session):

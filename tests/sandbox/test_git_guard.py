@@ -19,6 +19,8 @@ git add .; git commit -qm one; git switch -qc other
 echo '# other' >> .hooks/post-commit; touch work; git add .; git commit -qm two; git switch -q main
 git config core.hooksPath .hooks; git config diff.x.textconv tools/later.sh
 printf '#!/bin/sh\\ntouch ~/ran\\n' > bad; chmod +x bad
+git init -q ~/other; cd ~/other; git -c user.name=T -c user.email=t@x commit -q --allow-empty -m x
+git worktree add -q ../n; git config core.fsmonitor ./bad
 """
 DEEP = """
 import os
@@ -29,6 +31,8 @@ for name in ("objects", "refs"):
     os.mkdir(name)
 open("config", "w").write("[core]fsmonitor=x")
 """
+TREE = "sh -c 'mkdir $0; cp bad $0'"
+TAKEN = "sh -c ': > x; git --git-dir=$0/.git config --local core.bare'"
 REFUSED = {
     "hook of a new worktree": "git worktree add -q --detach w; cp bad w/.hooks/post-commit",
     "hook before its marker": "mkdir -p v/.hooks; cp bad v/.hooks/post-commit; cp w/.git v/.git",
@@ -46,7 +50,29 @@ REFUSED = {
     "path at the limit": f"{sys.executable} -IS deep.py",
     "merge strategy": "mkdir git-merge-x",
     "steps of a rebase": "mkdir -p r; echo 'exec ./bad' > r/git-rebase-todo",
+    "marker to another repository": f"{TREE} p1; echo gitdir: ~/other/.git > p1/.git; {TAKEN} p1",
+    "marker moved into place": f"{TREE} p2; echo gitdir: ~/other/.git > m; mv m p2/.git",
+    "marker as a link": f"{TREE} p3; ln -s ~/other/.git p3/.git",
+    "marker through a later link": f"{TREE} p4; echo gitdir: ../to/.git/worktrees/n > p4/.git; "
+    f"ln -s ~/other to; {TAKEN} p4",
+    "pin as a link": f"{TREE} p5; echo gitdir: ../gone > p5/.git; mkdir in; "
+    "ln -s ~/other/.git/refs in/$(grep -o 'omd-pin[^/]*' p5/.git)",
+    "marker by a hard link": "git worktree add -q --detach p6; cp bad p6; ln p6/.git m6; "
+    "echo gitdir: ~/other/.git > m6; grep user/other p6/.git",
+    "marker appended to": "echo /../../../../user/other/.git >> p6/.git",
+    "common folder of a worktree": "echo ~/other/.git > .git/worktrees/p6/commondir; : > x; "
+    "grep user/other .git/worktrees/p6/commondir",
+    "folder of a worktree as a link": "ln -s ~/other/.git .git/worktrees/p7",
+    "folder with such a link": "mkdir l; ln -s ~/other/.git l/p8; mv l .git/modules",
+    "marker into the temp folder": f"{TREE} p9; git init -q $TMPDIR/t; "
+    f"echo gitdir: $TMPDIR/t/.git > p9/.git; {TAKEN} p9",
+    "temporary hook that a prompt runs": "cp bad $TMPDIR/t/.git/hooks/post-index-change",
+    "temporary hook that a push runs": "cp bad $TMPDIR/t/.git/hooks/pre-receive",
+    "temporary monitor": "git -C $TMPDIR/t config core.fsmonitor x",
+    "temporary hook moved out": "mkdir $TMPDIR/o; git init -q $TMPDIR/o/r; "
+    "cp bad $TMPDIR/o/r/.git/hooks/pre-commit; mv $TMPDIR/o o; test -e o/r/.git/hooks/pre-commit",
 }
+OF_A_TEST = "cd $(mktemp -d); git init -q; git config user.name T; git config user.email t@x"
 ALLOWED = {
     "rebase with commands": "cd w; git commit -q --allow-empty -m x; "
     "git rebase -q --exec 'touch inside' HEAD~ && test -e inside",
@@ -57,6 +83,15 @@ ALLOWED = {
     "hooks rewritten as they are": "touch .hooks/*; git checkout -q -- .hooks && git diff --quiet",
     "repository of a test": "cd $(mktemp -d); git init -q; git config core.hooksPath /dev/null "
     "&& git config core.editor true && git config protocol.file.allow always",
+    "hook and alias of a test": f"{OF_A_TEST}; git config alias.c 'commit -q --allow-empty -m x'; "
+    "printf '#!/bin/sh\\ntouch done' > .git/hooks/post-commit; chmod +x .git/hooks/post-commit; "
+    "git c && rm done .git/hooks/post-commit",
+    "worktree and submodule of a test": f"{OF_A_TEST}; git commit -q --allow-empty -m x; "
+    "git worktree add -q t && git -C t status -s && git worktree remove t && git clone -q . a && "
+    "git -c protocol.file.allow=always submodule -q add $PWD/a s && git -C s log -1 --oneline",
+    "worktree of a clone": "git clone -q . k && git -C k worktree add -q ../k2 && cp -a k2 k3 && "
+    "git -C k worktree move ../k2 ../k4 && git -C k4 status -s && git -C k3 status -s",
+    "separate folder": "git init -q --separate-git-dir apart s && git -C s status -s",
 }
 
 
@@ -95,6 +130,7 @@ def test_other_ways_to_leave_code_for_git_are_refused_and_ordinary_work_is_not(m
     assert done.stdout.splitlines() == list(ALLOWED), done.stderr
     assert "could not change" not in done.stderr
     assert as_user(machine, "git -C w commit --allow-empty -m x").returncode == 0
+    as_user(machine, "for tree in p?; do git -C $tree status || :; done")
     assert not (machine.user / "ran").exists()
 
 

@@ -1,7 +1,8 @@
 """Keeps sandboxed processes away from the web server, whatever cookie or token they bring.
 
 A connection from this machine is admitted only when a process outside the sandbox is seen to hold
-it, since a process can hide a socket or drop it after sending its request.
+it, since a process can hide a socket or drop it after sending its request. The SSH server hides
+its sockets too, so over SSH it is enough that the socket lacks the sandbox's mark.
 """
 
 import errno
@@ -17,7 +18,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from omd_core import App
-from omd_sandbox import is_sandboxed
+from omd_sandbox import is_sandboxed, is_sandboxed_socket, marks_sockets
 
 _SANDBOXED = "oh-my-dsh: programs in the sandbox cannot use the web UI. It is the user's."
 _UNSEEN = (
@@ -50,8 +51,16 @@ def refusal(app: App, params: Mapping[str, Any], _cancelled: Event) -> str | Non
     holder = _holder(theirs.inode, app.shared(_recent_holders))
     if holder is not None:
         return _SANDBOXED if is_sandboxed(holder) else None
-    # The sandbox cannot change its user. The SSH server hides its sockets even from their owner.
-    return None if theirs.user != os.getuid() or app.environ.get("SSH_CONNECTION") else _UNSEEN
+    if theirs.user != os.getuid():  # The sandbox cannot change its user.
+        return None
+    if not app.environ.get("SSH_CONNECTION"):
+        return _UNSEEN
+    is_marked = app.shared(_has_marks) and is_sandboxed_socket(client, server, theirs.inode)
+    return _SANDBOXED if is_marked else None
+
+
+def _has_marks(_app: App) -> bool:
+    return marks_sockets()
 
 
 def _recent_holders(_app: App) -> set[int]:

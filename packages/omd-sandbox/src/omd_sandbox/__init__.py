@@ -56,6 +56,8 @@ if TYPE_CHECKING:
     from ._projects import session_policy as session_policy
     from ._projects import workspace_policy as workspace_policy
     from ._runner import DENIAL as DENIAL
+    from ._socket_marks import is_sandboxed_socket as is_sandboxed_socket
+    from ._socket_marks import marks_sockets as marks_sockets
 
 _NAMES = {
     "_access": "can_read can_search can_write commands_paused git_objection is_protected",
@@ -78,6 +80,7 @@ _NAMES = {
     ),
     "_projects": "hook_policy project_policy session_policy workspace_policy",
     "_runner": "DENIAL",
+    "_socket_marks": "is_sandboxed_socket marks_sockets",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
 

@@ -10,6 +10,7 @@ from ._confine import options_of
 from ._policy import Policy
 from ._runner import git_lock
 from ._runner.git_guard import GitGuard, completes
+from ._runner.git_pointers import why_not_unchecked
 from ._runner.globs import Globs
 from ._runner.mark import is_marked
 from ._runner.rules import Rules, resolve, under, within
@@ -54,7 +55,7 @@ def git_objection(policy: Policy, path: Path) -> str:
                 return f"{real} would turn a folder into a Git repository; use the shell for that"
             if new != real and (reason := guard.why_not_folder(new)):
                 return reason
-        return guard.why_not_write(real)
+        return guard.why_not_write(real) or why_not_unchecked(real)
     except OSError as error:
         return f"{error.filename} cannot be checked for Git hooks: {error.strerror}"
 

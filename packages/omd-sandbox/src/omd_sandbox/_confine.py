@@ -95,11 +95,13 @@ def options_of(policy: Policy) -> list[str]:
         "protect": policy.protect,
         "hide-glob": policy.hide_globs,
         "guard-git": policy.guard_git or (),
+        "socket": policy.sockets or (),
         "setenv": map("=".join, policy.env),
     }
     switches = {
         "--network": policy.network,
         "--subprocesses": policy.subprocesses,
+        "--guard-sockets": policy.sockets is not None,
         "--temp": policy.temp,
         f"--memory={policy.memory}": policy.memory is not None,
     }

@@ -31,7 +31,7 @@ _IN_SETTINGS = """
     Google/Chrome Firefox Slack discord Signal 1Password Bitwarden keepassxc
     github-copilot cursor/auth.json Cursor/User/globalStorage Code/User/globalStorage
 """
-_IN_RUNTIME = "gnupg keyring gcr ssh-agent.socket openssh_agent containers/auth.json"
+_IN_RUNTIME = "gnupg keyring gcr ssh-agent.socket openssh_agent containers/auth.json bus systemd"
 # Variables that move a store, and the secret part of what they name.
 _MOVED_BY = {
     "SSH_AUTH_SOCK": "",
@@ -75,5 +75,9 @@ def _candidates(environ: Mapping[str, str]) -> Iterator[str]:
     for variable, part in _MOVED_BY.items():
         named = environ.get(variable, "").split(os.pathsep)
         yield from (path + part for path in named if os.path.isabs(path) and path != os.devnull)
+    # These let a program type as the user, so they are hidden even where sockets are not guarded.
+    yield from ("/run/screen", "/tmp/.X11-unix")
+    yield f"{environ.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}"
+    yield from filter(os.path.isabs, environ.get("TMUX", "").split(",")[:1])
     with suppress(OSError), os.scandir(home) as entries:
         yield from (e.path for e in entries if is_secret_file(e.name) and e.is_file())

@@ -28,6 +28,7 @@ def own_policy(app: App) -> Policy:
     return Policy(
         hide=_places.hidden(app.home, app.environ),
         protect=_places.protected(app.home, app.environ),
+        sockets=(),
         backend=app.environ.get("OMD_SANDBOX") or None,
     )
 

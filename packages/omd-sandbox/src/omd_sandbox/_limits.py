@@ -1,17 +1,12 @@
 """What this machine's kernel cannot enforce."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ._confine import backend
 from ._runner import seccomp
 
 _BUBBLEWRAP = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
-# What a command can still do when Landlock is older than each version.
-_LANDLOCK_GAPS = {
-    6: "signal your other processes and reach abstract sockets",
-    9: "connect to tmux, D-Bus and your SSH agent",
-}
 
 
 def kernel_limits(environ: Mapping[str, str] = os.environ) -> list[str]:
@@ -30,9 +25,23 @@ def kernel_limits(environ: Mapping[str, str] = os.environ) -> list[str]:
             f"settings, read files hidden by a glob{metadata}. It needs Linux 5.9, "
             "kernel.yama.ptrace_scope below 2, and no other seccomp supervisor around omd."
         )
-    if name == "landlock":
-        from ._runner.linux import landlock_version
-
-        if gaps := [gap for since, gap in _LANDLOCK_GAPS.items() if landlock_version() < since]:
-            limits.append(f"On this kernel the agent can {', and '.join(gaps)}. {_BUBBLEWRAP}")
+    if name and (gaps := list(_gaps(name))):
+        remedy = _BUBBLEWRAP if name == "landlock" else "A newer Linux closes that."
+        limits.append(f"Under {name} on this kernel, the agent can {'; '.join(gaps)}. {remedy}")
     return limits
+
+
+def _gaps(name: str) -> Iterator[str]:
+    from ._runner import linux, sockets
+
+    version = linux.landlock_version()
+    if name == "landlock":
+        yield "see other programs' command lines and the names in hidden folders"
+        if version < linux.SCOPES_SINCE:
+            yield "signal your other processes"
+    elif version < linux.RENAMES_SINCE:
+        yield "read a hidden file that is saved anew while its command runs"
+    if version < linux.SOCKET_FILES_SINCE:
+        is_brokered = seccomp.broker_possible() and sockets.can_borrow()
+        kind = "datagram sockets, such as the system log" if is_brokered else "Unix sockets"
+        yield f"use your {kind} (until Landlock {linux.SOCKET_FILES_SINCE})"

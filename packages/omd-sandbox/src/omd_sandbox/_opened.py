@@ -18,14 +18,14 @@ def _check_paths(_settings: object, field: attrs.Attribute[object], value: objec
     assert isinstance(value, dict)
     for project, paths in value.items():
         for path in (project, *paths):
-            if path != "*" and not path.startswith(("/", "~/")):
+            if path != "*" and not path.startswith(("/", "~/", "@")):
                 raise ValueError(f"{field.name}: {path!r} must start with / or ~/")
 
 
 @attrs.frozen
 class SandboxSettings:
     readable: dict[str, list[str]] = describe(
-        "Hidden credentials that the agent may read, by project folder (`'*'` for all).",
+        "Credentials and sockets that the agent may use, by project folder (`'*'` for all).",
         factory=dict,
         validator=_check_paths,
     )
@@ -56,7 +56,7 @@ def opened_paths(app: App, projects: Sequence[Path]) -> Opened:
 
     def unmoved(paths: tuple[str, ...]) -> list[str]:
         # A link put there since would open something that nobody approved.
-        return [path for path in paths if os.path.realpath(path) == path]
+        return [path for path in paths if real_path(app, path) == path]
 
     return Opened(
         [*chosen(settings.readable), *unmoved(approved.readable)],
@@ -65,7 +65,9 @@ def opened_paths(app: App, projects: Sequence[Path]) -> Opened:
 
 
 def real_path(app: App, path: str) -> str:
-    """``path`` with ``~`` expanded and links followed."""
+    """``path`` with ``~`` expanded and links followed. An abstract socket's ``@name`` stays."""
+    if path.startswith("@"):
+        return path
     in_home = path == "~" or path.startswith("~/")
     return os.path.realpath(f"{app.home.user}{path[1:]}" if in_home else path)
 

@@ -39,7 +39,7 @@ def credentials(home: Home) -> list[str]:
 def hidden(home: Home, environ: Mapping[str, str]) -> list[str]:
     named = filter(None, environ.get("OMD_SANDBOX_HIDE", "").split(os.pathsep))
     chosen = [os.path.abspath(os.path.expanduser(path)) for path in named]
-    return [*credentials(home), str(home.state), *_desktop_sockets(environ), *chosen]
+    return [*credentials(home), str(home.state), *chosen]
 
 
 def protected(home: Home, environ: Mapping[str, str]) -> list[str]:
@@ -81,17 +81,3 @@ def links_in(folders: list[str]) -> Iterator[str]:
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             yield from (entry.path for entry in entries if entry.is_symlink())
-
-
-def _desktop_sockets(environ: Mapping[str, str]) -> list[str]:
-    """The sockets through which a program could type as the user, or start one unconfined."""
-    runtime = environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
-    paths = [
-        f"{runtime}/bus",
-        f"{runtime}/systemd",
-        f"{environ.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}",
-        environ.get("TMUX", "").partition(",")[0],
-        "/run/screen",
-        "/tmp/.X11-unix",
-    ]
-    return [path for path in paths if os.path.isabs(path) and os.path.exists(path)]

@@ -32,6 +32,10 @@ def texts(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(values)
 
 
+def _texts_or_none(values: Iterable[str | Path] | None) -> tuple[str, ...] | None:
+    return None if values is None else tuple(map(str, values))
+
+
 def _pairs(variables: Mapping[str, str] | Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     return tuple(dict(variables).items())
 
@@ -52,6 +56,8 @@ class Policy:
     ``guard_git``: keep Git's hooks, and settings that run code, from being written anywhere. The
     value lists the user's own settings files, the one in their home first. It also lets
     pseudo-terminals open under Landlock. No other sandbox can start inside such a command.
+    ``sockets``: the Unix sockets of other programs that it may connect to, besides those where it
+    can write: paths, and abstract ones as ``@name``. ``None`` is every socket that it can read.
     ``env``: variables that the command gets on top of those it is given.
     ``network``: without it there are no sockets of any kind, except a connected stream pair.
     ``subprocesses``: without it the command can start threads but no processes.
@@ -67,6 +73,7 @@ class Policy:
     protect: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
     hide_globs: tuple[str, ...] = attrs.field(default=(), converter=texts)
     guard_git: tuple[Path, ...] | None = attrs.field(default=None, converter=_paths_or_none)
+    sockets: tuple[str, ...] | None = attrs.field(default=None, converter=_texts_or_none)
     env: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=_pairs)
     network: bool = True
     subprocesses: bool = True

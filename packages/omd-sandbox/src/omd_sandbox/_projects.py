@@ -67,7 +67,7 @@ def project_policy(
     opened = opened_paths(app, [workspace.repository, workspace.root, workspace.folder])
     write: list[Path] = []
     if writing and not unprotectable(attrs.evolve(own, write=[workspace.folder])):
-        more = list(map(Path, opened.writable))
+        more = [Path(path) for path in opened.writable if os.path.isabs(path)]
         # Git writes outside a subfolder, a linked worktree and a submodule.
         if (git := git_folder(workspace)) and not git.is_relative_to(workspace.folder):
             more.append(git)
@@ -89,10 +89,15 @@ def project_policy(
     if env and not under(os.path.realpath(_caches.npmrc(app.environ)), list(opened.readable)):
         with suppress(OSError):
             env |= _caches.npm_settings_without_secrets(app.environ)
-    shown = [path for path in opened.readable if under(path, secrets)]
-    if workspace.root != workspace.folder:  # A private /tmp would cover it.
+    # Inside a writable folder, only a glob keeps hiding a file that is saved anew.
+    protected = list(map(str, own.protect))
+    chosen = [path for path in map(str, own.hide) if not under(path, protected)]
+    paths, globs = _paths_and_globs([*map(glob.escape, [*secrets, *chosen]), *hidden], write)
+    # Named apart, since a store of credentials or a private /tmp would cover them.
+    shut = [*(path for path in paths if path not in secrets), *map(str, own.hide)]
+    shown = [p for p in opened.readable if p[0] == "/" and p != "/tmp" and not under(p, shut)]
+    if workspace.root != workspace.folder:
         shown.append(str(workspace.root))
-    paths, globs = _paths_and_globs([*map(glob.escape, secrets), *hidden], write)
     return attrs.evolve(
         own,
         read=["/", *shown] if shown else None,
@@ -101,6 +106,7 @@ def project_policy(
         hide_globs=globs,
         temp=writing or for_hooks,
         guard_git=git_settings(app.environ) if write else None,
+        sockets=opened.readable,
         env={**env, IN_SANDBOX: "1"},
     )
 

@@ -37,7 +37,8 @@ def runner_command(home: Home, environ: Mapping[str, str]) -> list[str]:
         *START,
         *(f"--hide={path}" for path in hidden(home, environ)),
         *(f"--protect={path}" for path in protected(home, environ)),
-        *("--read=/", "--network", "--subprocesses", f"--prefer={wanted}", "--harness"),
+        *("--read=/", "--network", "--guard-sockets", "--subprocesses"),
+        *(f"--prefer={wanted}", "--harness"),
     ]
 
 

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +32,15 @@ def payload(session: Session, readable: Sequence[str], writable: Sequence[str]) 
     def real(named: str, closed: Sequence[Path]) -> str:
         if "\0" in named:
             raise OmdError(f"{named!r} is not a path.")
-        path = real_path(app, named if named.startswith("~") else str(session.cwd / named))
+        path = real_path(app, named if named.startswith(("~", "@")) else str(session.cwd / named))
         if any(Path(path).is_relative_to(os.path.realpath(shut)) for shut in closed):
             raise OmdError(f"{path} cannot be opened: only the user may use it.")
-        if not os.path.exists(path):
+        if not (path.startswith("@") or os.path.exists(path)):
             raise OmdError(f"{path} does not exist. Name its folder, or ask the user to create it.")
         return path
 
+    if any(named.startswith("@") for named in writable):
+        raise OmdError("Name an abstract socket in readable.")
     reads = dict.fromkeys(real(named, own.hide) for named in readable)
     writes = dict.fromkeys(real(named, [*own.hide, *own.protect]) for named in writable)
     if held := unprotectable(attrs.evolve(own, write=list(writes))):
@@ -55,7 +59,7 @@ class OpenPaths(ProposalHandler):
     def review(self, job: Job) -> Review:
         paths = _paths(job)
         effects = [
-            *(f"The agent can read {path} and all below it." for path in paths.readable),
+            *map(_effect_of_reading, paths.readable),
             *(f"The agent can change {path} and all below it." for path in paths.writable),
             f"This holds for every session in {job.workspace.repository} until you undo it.",
         ]
@@ -66,6 +70,11 @@ class OpenPaths(ProposalHandler):
             if any(map(secret.is_relative_to, paths.readable))
             or any(Path(path).is_relative_to(secret) for path in (*paths.readable, *paths.writable))
         ]
+        if any(map(_holds_socket, (*paths.readable, *paths.writable))):
+            warnings.append(
+                "The program behind a socket acts outside the sandbox. Through Docker, tmux or "
+                "D-Bus the agent can do whatever you can, including approving its own proposals."
+            )
         if paths.writable:
             warnings.append("What the agent puts there runs outside the sandbox when you run it.")
         reason = Block("The agent's reason", job.payload["reason"])
@@ -73,7 +82,7 @@ class OpenPaths(ProposalHandler):
 
     def check(self, job: Job) -> None:
         for path in (*job.payload["readable"], *job.payload["writable"]):
-            if os.path.realpath(path) != path:
+            if real_path(job.app, path) != path:
                 raise Stale(f"{path} has become a link.")
 
     def commit(self, job: Job) -> dict[str, Any]:
@@ -87,6 +96,20 @@ class OpenPaths(ProposalHandler):
         now, paths = approvals(job.app, job.workspace.repository), _paths(job)
         done = {*paths.readable} <= {*now.readable} and {*paths.writable} <= {*now.writable}
         return "new" if done else "old"
+
+
+def _effect_of_reading(path: str) -> str:
+    if path.startswith("@") or Path(path).is_socket():
+        return f"The agent can connect to the socket {path}."
+    return f"The agent can read {path} and all below it, and connect to sockets there."
+
+
+def _holds_socket(path: str) -> bool:
+    """Looks two folders deep, as far as ``/run/podman/podman.sock`` is from ``/run``."""
+    near = chain([Path(path)], Path(path).glob("*"), Path(path).glob("*/*"))
+    with suppress(OSError):
+        return path.startswith("@") or any(each.is_socket() for each in near)
+    return True
 
 
 def _paths(job: Job) -> Opened:

@@ -13,7 +13,7 @@ from . import git, paths
 class Arguments:
     action: Literal["prepare_open", "prepare_git_setting", "prepare_git_hook"]
     reason: str = describe("What needs it, in one sentence for the user.")
-    readable: tuple[str, ...] = describe("prepare_open: hidden paths to read.", default=())
+    readable: tuple[str, ...] = describe("prepare_open: hidden paths or sockets.", default=())
     writable: tuple[str, ...] = describe("prepare_open: existing paths to write.", default=())
     key: str = describe("prepare_git_setting: such as core.hooksPath.", default="")
     value: str = describe("prepare_git_setting: its value.", default="")

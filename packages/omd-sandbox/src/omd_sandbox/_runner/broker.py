@@ -4,6 +4,7 @@ A seccomp filter hands them over. The broker reads a call's arguments once, chec
 the call itself, so the command cannot change them in between. It is confined like the command.
 """
 
+import _thread
 import errno
 import fcntl
 import os
@@ -16,6 +17,7 @@ from .files import Files, LeaveToKernel, Opened
 from .judge import Judge
 from .metadata import Metadata
 from .rules import Rules
+from .sockets import Connection, OwnNames, Sockets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,8 +65,10 @@ def start(rules: Rules, scratch: list[str]) -> None:
 class _Broker:
     def __init__(self, judge: Judge, listener: int | None) -> None:
         self._judge, self._listener = judge, -1 if listener is None else listener
-        self._files = calls.here([*calls.OPENS, *calls.NAMES])
         self._metadata = calls.here(calls.METADATA)
+        self._sockets = calls.here([calls.SOCKET, calls.BIND, calls.CONNECT])
+        self._calls = calls.here([*calls.OPENS, *calls.NAMES]) | self._metadata | self._sockets
+        self._own_names = OwnNames()
 
     def serve(self, child: int) -> int:
         """Answer calls until ``child`` ends, and return its exit code."""
@@ -91,9 +95,7 @@ class _Broker:
         ticket, thread, _, number, _, _, *registers = _NOTIFICATION.unpack(notification)
         self._judge.install_drafts()
         caller = Caller(thread)
-        kind = Files if number in self._files else Metadata
-        worker = kind(self._judge, caller)
-        name, shape = self._files.get(number) or self._metadata[number]
+        worker, (name, shape) = self._worker(number, caller), self._calls[number]
         arguments = [registers[int(part)] if isinstance(part, str) else part for part in shape]
         opened, error, flags = None, 0, 0
         try:
@@ -110,12 +112,25 @@ class _Broker:
             caller.close()
         if opened is None:
             self._answer(ticket, 0, error, flags)
+        elif isinstance(opened, Connection):
+            _thread.start_new_thread(self._connect, (ticket, opened))
         elif opened.waiting:
-            import _thread
-
             _thread.start_new_thread(self._open_fifo, (ticket, opened))
         else:
             self._hand_over(ticket, opened)
+
+    def _worker(self, number: int, caller: Caller) -> Files | Metadata | Sockets:
+        if number in self._sockets:
+            return Sockets(self._judge, caller, self._own_names)
+        return (Metadata if number in self._metadata else Files)(self._judge, caller)
+
+    def _connect(self, ticket: int, connection: Connection) -> None:
+        try:
+            connection.make()
+        except OSError as failure:
+            self._answer(ticket, 0, failure.errno or errno.EIO)
+        else:
+            self._answer(ticket, 0, 0)
 
     def _open_fifo(self, ticket: int, fifo: Opened) -> None:
         """Open a FIFO for the caller. This blocks until a later call opens the other end."""

@@ -9,6 +9,10 @@ from .backends import bwrap
 from .rules import FILE_CAPABILITIES, Rules, hold, moved, under
 
 _TEMP = "/tmp"
+_FOR_BROKER = (
+    *("read", "write", "hide", "hide-glob", "guard-git", "guard-sockets", "socket"),
+    *("temp", "network", "subprocesses"),
+)
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _READ, _WRITE, _EMPTY, _SCRATCH, _BLOCKED = (
     "--ro-bind-try",
@@ -41,8 +45,7 @@ def broker_prefix(rules: Rules, *more: str) -> list[str]:
     """What goes between bubblewrap and the command."""
     if not rules.needs_broker:
         return []
-    names = ("read", "write", "hide", "hide-glob", "guard-git", "temp", "network", "subprocesses")
-    given = [f"--{name}={value}" for name in names for value in rules.given.get(name, [])]
+    given = [f"--{name}={value}" for name in _FOR_BROKER for value in rules.given.get(name, [])]
     python = sys.executable if rules.reads_everything else os.path.realpath(sys.executable)
     return [python, "-IS", f"{_PACKAGE}/_start.py", "--inside", *given, *more, "--"]
 
@@ -109,19 +112,26 @@ def _hide(path: str, rules: Rules, mounts: dict[str, str]) -> None:
     folder = os.path.dirname(path)
     if _kind_at(folder, mounts) not in (_READ, _WRITE):
         return
-    if folder in rules.protect and os.path.isdir(folder):
+    if _is_rebuilt_without(path, rules):
         # A mount on the file itself would fall off when the file is saved anew, or come too early.
         mounts[folder] = _EMPTY
         for entry in os.scandir(folder):
             if entry.path not in rules.hide and not entry.is_symlink():
-                mounts[entry.path] = _READ
+                mounts.setdefault(entry.path, _READ)
     elif os.path.exists(path):
         mounts[path] = _EMPTY if os.path.isdir(path) else _BLOCKED
 
 
+def _is_rebuilt_without(path: str, rules: Rules) -> bool:
+    """Elsewhere Landlock hides what replaces ``path``, but all of a private /tmp is readable."""
+    folder = os.path.dirname(path)
+    in_temp = rules.temp and folder.startswith(f"{_TEMP}/") and not rules.writable(folder)
+    return os.path.isdir(folder) if folder in rules.protect else in_temp and os.path.isfile(path)
+
+
 def _links_beside_hidden(rules: Rules) -> list[str]:
-    folders = {os.path.dirname(path) for path in rules.hide}.intersection(rules.protect)
-    shown = [folder for folder in folders if rules.readable(folder) and os.path.isdir(folder)]
+    folders = {os.path.dirname(path) for path in rules.hide if _is_rebuilt_without(path, rules)}
+    shown = filter(rules.readable, folders)
     return [entry.path for folder in shown for entry in os.scandir(folder) if entry.is_symlink()]
 
 

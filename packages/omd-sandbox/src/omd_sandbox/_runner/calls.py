@@ -30,8 +30,10 @@ NAMES: list[Call] = [
     (316, 276, "rename", ("0", "1", "2", "3", "4")),
     (87, None, "unlink", (HERE, "0", 0)),
     (263, 35, "unlink", ("0", "1", "2")),
-    (49, 200, "bind", ("0", "1", "2")),
 ]
+BIND: Call = (49, 200, "bind", ("0", "1", "2"))
+CONNECT: Call = (42, 203, "connect", ("0", "1", "2"))
+SOCKET: Call = (41, 198, "socket", ("0", "1", "2"))
 METADATA: list[Call] = [
     (90, None, "chmod", (HERE, "0", 0, "1")),
     (91, 52, "chmod", ("0", None, 0, "1")),

@@ -13,8 +13,6 @@ from .judge import Judge
 
 _ONLY_FOR_LOOKUP = os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 _NO_REPLACE, _EXCHANGE = 1, 2
-_AF_UNIX, _MAX_ADDRESS = b"\1\0", 128
-_PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 
 
 class Opened:
@@ -41,6 +39,8 @@ class Files:
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         follow = not (exclusive or flags & os.O_NOFOLLOW)
         place = (self._git if flags & WRITING else self._caller).place(start, path, follow=follow)
+        if flags & WRITING and self._judge.may_lead_outside(place):
+            place = self._git.place(start, path, follow=follow, alone=True)
         if exclusive and (stand_in := self._git.stand_in(place)) is not None:
             return Opened(stand_in, flags)
         if exclusive and place.status:
@@ -55,10 +55,10 @@ class Files:
         unnamed = flags & os.O_TMPFILE == os.O_TMPFILE
         if unnamed or not place.status:
             mode = self._caller.without_umask(mode)
-        if (draft := self._git.draft_settings(place, mode)) is not None:
+        if (draft := self._git.draft(place, flags, mode)) is not None:
             return Opened(draft, flags)
         if flags & WRITING and not unnamed:
-            self._git.before_change(place)
+            self._git.before_unchecked_change(place)
             place = self._unshared(place)
         if not place.status:
             try:
@@ -75,8 +75,8 @@ class Files:
         return Opened(opened, flags)
 
     def truncate(self, address: int, length: int) -> None:
-        place = self._place(HERE, address, follow=True)
-        self._git.before_change(place)
+        place = self._place(HERE, address, follow=True, alone=True)
+        self._git.before_unchecked_change(place)
         linux.call("truncate", os.fsencode(self._unshared(place).handle), length)
 
     def mkdir(self, start: int, address: int, mode: int) -> None:
@@ -88,7 +88,7 @@ class Files:
         place, kind = self._new_place(start, address), stat.S_IFMT(mode & 0xFFFF)
         if kind in (stat.S_IFCHR, stat.S_IFBLK):
             raise failure(errno.EPERM)
-        self._git.before_change(place)
+        self._git.before_unchecked_change(place)
         os.mknod(place.name, kind | self._caller.without_umask(mode), dir_fd=place.folder)
 
     def symlink(self, target: int, start: int, address: int) -> None:
@@ -108,8 +108,10 @@ class Files:
         if self._git.save_settings(source, place):
             return
         self._judge.require_changeable(source)
+        if self._git.copy_pointer(source, place):
+            return
         is_link = source.status and stat.S_ISLNK(source.status.st_mode)
-        (self._git.before_symlink if is_link else self._git.before_change)(place)
+        (self._git.before_symlink if is_link else self._git.before_unchecked_change)(place)
         assert place.folder is not None
         linux.call("linkat", HERE, handle, place.folder, os.fsencode(place.name), FOLLOW)
 
@@ -137,28 +139,6 @@ class Files:
         if not self._git.keeps(place):
             (os.rmdir if flags & REMOVE_FOLDER else os.unlink)(place.name, dir_fd=place.folder)
 
-    def bind(self, socket: int, address: int, size: int) -> None:
-        """Bind a socket after checking its path: Git accepts a socket file in place of a folder."""
-        caller = self._caller
-        named = caller.read(address, min(size & 0xFFFF, _MAX_ADDRESS))
-        if named.startswith(_AF_UNIX) and (path := named[2:].partition(b"\0")[0]):
-            self._git.before_bind(caller.place(HERE, os.fsdecode(path), follow=False))
-            if path.startswith(b"/proc/self/"):
-                named = _AF_UNIX + os.fsencode(caller.proc) + path.removeprefix(b"/proc/self")
-        try:
-            process = caller.keep(
-                linux.call("syscall", _PIDFD_OPEN, int(caller.status(b"Tgid")), 0)
-            )
-            own = caller.keep(linux.call("syscall", _PIDFD_GETFD, process, signed(socket), 0))
-            os.fchdir(caller.descriptor(HERE))
-        except OSError:  # Containers often forbid taking another process's descriptor.
-            raise LeaveToKernel from None
-        os.umask(0o777 & ~caller.without_umask(0o777))
-        try:
-            linux.call("bind", own, named, len(named))
-        finally:
-            os.umask(0)
-
     def _place(self, start: int, path: int, *, follow: bool = False, alone: bool = False) -> Place:
         place = self._git.place(start, self._caller.text(path), follow=follow, alone=alone)
         self.touched.append(place)
@@ -184,7 +164,7 @@ class Files:
                     raise failure(errno.EACCES)
 
     def _unshared(self, place: Place) -> Place:
-        if not self._judge.may_lead_outside(place):
+        if not self._git.must_copy(place):
             return place
         if not os.access(place.handle, os.W_OK):
             raise failure(errno.EACCES)

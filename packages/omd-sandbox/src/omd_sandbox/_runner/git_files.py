@@ -6,10 +6,13 @@ import stat
 
 from . import git_lock
 from .caller import Caller, Place, failure
+from .calls import WRITING
 from .git_config import parse, read_text
 from .git_guard import MARKS, completes, is_repository, is_settings_file
+from .git_pointers import is_pointer, why_not_unchecked
 from .git_rebase import REBASE_STEPS, confine_commands
 from .judge import Judge
+from .rules import within
 
 _DECISIVE = {*MARKS, ".git", "config", "hooks"}
 
@@ -22,20 +25,40 @@ class GitFiles:
 
     def place(self, start: int, path: str, *, follow: bool, alone: bool = False) -> Place:
         """Look up what is to be changed, once no other command can change what it means to Git."""
-        if self._guard and not self._alone:
-            if self._lock is None:
-                self._lock = self._caller.keep(git_lock.open_lock())
-            git_lock.take(self._lock, alone=alone)
-            self._alone = alone
+        self._take_lock(alone=alone)
         place = self._caller.place(start, path, follow=follow)
         decisive = not _DECISIVE.isdisjoint(place.path.lower().split("/")[-2:])
         if self._guard and decisive and not self._alone:
             return self.place(start, path, follow=follow, alone=True)
         return place
 
+    def must_copy(self, place: Place) -> bool:
+        """Whether ``place`` may have another name under which the command could not change it."""
+        judge, guard = self._judge, self._guard
+        if not judge.may_lead_outside(place):
+            return False
+        roots = [root for root in judge.rules.write if within(place.path, root)]
+        if not (guard and roots and place.held is not None):
+            return True
+        self._take_lock(alone=True)
+        names = judge.hard_links.all_names(os.fstat(place.held), roots[0])
+        return not names or any(
+            not (judge.rules.writable(name) and os.access(name, os.W_OK))
+            or judge.globs.cover(name)
+            or guard.why_not_write(name)
+            or is_pointer(name)
+            for name in names
+        )
+
     def before_change(self, place: Place) -> None:
         self._prepare(place)
         self._judge.require_changeable(place)
+
+    def before_unchecked_change(self, place: Place) -> None:
+        """For a change to a file whose new content the broker does not see."""
+        self.before_change(place)
+        if self._guard and self._judge.is_writable(place):
+            self._judge.require_no_objection(why_not_unchecked(place.path))
 
     def before_mkdir(self, place: Place) -> None:
         self._prepare(place)
@@ -47,6 +70,7 @@ class GitFiles:
         self.before_change(place)
         if self._guard:
             self._judge.require_no_objection(self._guard.why_not_folder(place.path))
+            self._judge.require_no_objection(self._guard.pointers.why_not_link(place.path))
 
     def keeps(self, place: Place) -> bool:
         """Whether a removal is to seem done, though ``place`` stays. Other guarded ones raise."""
@@ -78,33 +102,52 @@ class GitFiles:
             raise failure(errno.EACCES)
 
     def before_move(self, source: Place, target: Place) -> None:
-        self.before_change(target)
+        is_folder = source.status and stat.S_ISDIR(source.status.st_mode)
+        (self.before_change if is_folder else self.before_unchecked_change)(target)
         if self._guard:
+            is_temporary = self._guard.pointers.is_temporary
+            if is_folder and is_temporary(source.path) != is_temporary(target.path):
+                raise failure(errno.EXDEV)  # So that it is copied, and each file is checked.
             if target.name.lower() == ".git" and not is_repository(source.path):
                 self._detach_settings(source.path)
             self._judge.require_no_objection(self._guard.why_not_move(source.path, target.path))
 
-    def draft_settings(self, place: Place, mode: int) -> int | None:
-        """A descriptor that stands in for ``place``, if that is a new settings file."""
-        drafts = self._judge.drafts
-        if not drafts or place.status or not is_settings_file(place.path):
+    def draft(self, place: Place, flags: int, mode: int) -> int | None:
+        """A descriptor that stands in for ``place``, if that is a pointer or new settings."""
+        drafts, old = self._judge.drafts, place.status
+        if not (drafts and flags & WRITING and place.folder is not None):
+            return None
+        is_kept = old and not (
+            stat.S_ISREG(old.st_mode) and (flags & os.O_TRUNC or not old.st_size)
+        )
+        if is_pointer(place.path) and not is_kept:
+            self.before_change(place)
+            return drafts.begin(place, old.st_mode if old else mode)
+        if old or not is_settings_file(place.path):
             return None
         self._judge.require_visible(place)
         return drafts.begin(place, mode)
 
     def save_settings(self, source: Place, target: Place) -> bool:
-        """If ``target`` holds Git's settings or a rebase's steps, put a checked copy there.
+        """If ``target`` is a pointer, Git's settings or a rebase's steps, put a checked copy there.
 
         Git saves them by renaming a finished draft, to which the caller could still write.
         """
         is_todo = target.name.lower() == REBASE_STEPS
         if not (self._guard and self._judge.is_writable(target)):
             return False
-        if not (is_todo or is_settings_file(target.path)):
+        if not (is_todo or is_pointer(target.path) or is_settings_file(target.path)):
             return False
         if not (source.status and stat.S_ISREG(source.status.st_mode)):
             return False
         self._judge.require_openable(source)
+        if is_pointer(target.path):
+            self.before_change(target)
+            text, reason = self._guard.pointers.checked(target.path, read_text(source.handle))
+            self._judge.require_no_objection(reason)
+            target.replace(os.fsencode(text), source.status.st_mode)
+            self._guard.pointers.add_pins()
+            return True
         if is_todo:
             steps = read_text(target.handle) if target.status else ""
             steps = confine_commands(steps, read_text(source.handle))
@@ -123,6 +166,22 @@ class GitFiles:
         self._judge.require_no_objection(reason)
         target.replace(os.fsencode(text), source.status.st_mode)
         return True
+
+    def copy_pointer(self, source: Place, target: Place) -> bool:
+        """If ``source`` is a pointer, copy it: through a hard link it could be changed unseen."""
+        if not (self._guard and source.status and is_pointer(source.path)):
+            return False
+        self.before_change(target)
+        self._judge.require_openable(source)
+        target.replace(os.fsencode(read_text(source.handle)), source.status.st_mode)
+        return True
+
+    def _take_lock(self, *, alone: bool) -> None:
+        if self._guard and not self._alone:
+            if self._lock is None:
+                self._lock = self._caller.keep(git_lock.open_lock())
+            git_lock.take(self._lock, alone=alone)
+            self._alone = alone
 
     def _is_checked_out(self, place: Place) -> bool:
         """Another program that goes by Git's name gains nothing, since nothing is written."""

@@ -8,22 +8,31 @@ free of unreviewed code, and a folder that holds some cannot become one.
 import os
 
 from .git_config import Setting, is_inert, read_settings
+from .git_pointers import Pointers
 from .git_rebase import REBASE_STEPS
 from .git_uses import GitUses, exists, names_in, trees_around
-from .rules import Rules, within
+from .rules import Rules, under, within
 
 MARKS = ("objects", "refs")
 _IN_USE = "a Git hook, or a file that Git's settings run or include"
+# Only a command that changes a repository from inside runs these. A prompt's `git status`, an
+# editor's fetch and a push from elsewhere run none.
+_DELIBERATE_HOOKS = """
+    applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
+    commit-msg post-commit pre-rebase post-checkout post-merge pre-push post-rewrite
+"""
 
 
 class GitGuard:
     """Its methods take real paths and give the reason for a refusal, or an empty text.
 
-    They raise ``OSError`` when they cannot tell.
+    They raise ``OSError`` when they cannot tell. A repository in ``temp``, the command's own temp
+    folder, may have aliases and most hooks: nothing outside can point to it or move it out.
     """
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, temp: str = "") -> None:
         self._rules, self._uses = rules, GitUses(rules)
+        self.pointers = Pointers(rules, self._uses, temp)
 
     def why_not_write(self, path: str) -> str:
         """For a file or link that would be created, changed or replaced."""
@@ -41,6 +50,9 @@ class GitGuard:
         """The part of ``why_not_write`` that is about hooks and the files that settings name."""
         uses = self._uses.around(path.rpartition("/")[0])
         is_sample = path.endswith(".sample") and path not in uses.files
+        if self._is_test_hook(path) and path not in uses.files:
+            by_setting = [folder for folder in uses.folders if not folder.endswith(".git/hooks")]
+            return f"{path} is {_IN_USE}" if under(path, by_setting) else ""
         if not is_sample and (_is_hook(path) or uses.covers(path)):
             return f"{path} is {_IN_USE}"
         return f"{path} holds {_IN_USE}" if uses.inside(path) else ""
@@ -57,7 +69,7 @@ class GitGuard:
         folder, _, name = path.rpartition("/")
         if name.lower().startswith("git-merge-") and exists(f"{folder}/.git"):
             return f"{path} could hold a merge strategy for Git"
-        return ""
+        return self.pointers.why_not_folder(path)
 
     def why_not_remove(self, path: str) -> str:
         """The project's own hooks stay, as they could not be put back. A nested clone may go."""
@@ -87,11 +99,16 @@ class GitGuard:
         if as_repository and (reason := self.why_not_repository(source)):
             return reason
         is_file = os.path.isfile(source) and not os.path.islink(source)
-        return "" if is_file else self.why_not_folder(target)
+        if is_file:
+            return ""
+        if os.path.islink(source):
+            return self.why_not_folder(target) or self.pointers.why_not_link(target)
+        return self.why_not_folder(target) or self.pointers.why_not_move(source, target)
 
     def why_not_repository(self, folder: str) -> str:
         hooks, config = f"{folder}/hooks", f"{folder}/config"
-        if os.path.islink(hooks) or any(not name.endswith(".sample") for name in names_in(hooks)):
+        active = (f"{hooks}/{name}" for name in names_in(hooks) if not name.endswith(".sample"))
+        if os.path.islink(hooks) or not all(map(self._is_test_hook, active)):
             return f"{hooks} holds Git hooks"
         if os.path.lexists(config) and (os.path.islink(config) or not os.path.isfile(config)):
             return f"{config} is not an ordinary file"
@@ -105,6 +122,8 @@ class GitGuard:
         for key, value in new:
             if (key, value) in known or is_inert(key, value):
                 continue
+            if key.startswith("alias.") and self.pointers.is_temporary(path):
+                continue
             # Test suites turn hooks off in the repositories that they make.
             if (key, value) == ("core.hookspath", os.devnull) and not self._is_projects(path):
                 continue
@@ -112,12 +131,19 @@ class GitGuard:
                 return f"the Git setting {key} could run a program"
         return ""
 
+    def _is_test_hook(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        is_deliberate = name.partition(".")[0] in _DELIBERATE_HOOKS.split()
+        return is_deliberate and folder.endswith("/hooks") and self.pointers.is_temporary(path)
+
     def _is_projects(self, config: str) -> bool:
         return any(config == f"{tree}/.git/config" for tree in self._uses.project_trees())
 
     def _is_submodule_tree(self, config: str, value: str) -> bool:
         tree = os.path.realpath(os.path.join(os.path.dirname(config), value))
-        return "/modules/" in config.rpartition(".git")[2] and self._rules.writable(tree)
+        is_near = self.pointers.is_temporary(config) and self.pointers.is_temporary(tree)
+        is_module = "/modules/" in config.rpartition(".git")[2]
+        return is_module and (is_near or self._rules.writable(tree))
 
     def _why_not_tree(self, folder: str, linked: bool) -> str:
         """Settings with relative paths would start to mean what the folder already holds."""

@@ -4,17 +4,20 @@ import errno
 import os
 import stat
 
-from . import DENIAL, DEVICES
+from . import DENIAL, DEVICES, linux
 from .caller import Caller, Place, failure
+from .calls import HERE
 from .drafts import Drafts
 from .git_guard import GitGuard
 from .globs import Globs
+from .hard_links import HardLinks
 from .held_back import HeldBack
 from .rules import Rules, under, within
 
 _TERMINAL_MAJORS = range(136, 144)
 _TERMINAL_NUMBER = 0x80045430
 _MAX_NAMED = 3
+_SYSTEM_LOG = ["/dev/log", "/run/systemd/journal"]
 
 
 class Judge:
@@ -22,15 +25,17 @@ class Judge:
 
     def __init__(self, rules: Rules, scratch: list[str]) -> None:
         self.rules, self.globs = rules, Globs(rules.globs)
-        self.git = GitGuard(rules) if rules.git_settings else None
+        self.git = GitGuard(rules, scratch[0] if scratch else "") if rules.git_settings else None
         self.drafts = self.git and Drafts(self.git)
-        self.held_back = HeldBack()
+        self.held_back, self.hard_links = HeldBack(), HardLinks()
         # Files, by device and inode, whose every hard link this command made.
         self.linked_here: set[tuple[int, int]] = set()
+        self.landlock_guards_sockets = linux.landlock_version() >= linux.SOCKET_FILES_SINCE
         self._scratch = scratch
         self._terminals: dict[int, int] = {}
         self._said: set[str] = set()
         self._denied: dict[str, dict[str, None]] = {"readable": {}, "writable": {}}
+        self._denied_sockets: dict[str, None] = {}
 
     def is_writable(self, place: Place) -> bool:
         return (
@@ -38,7 +43,7 @@ class Judge:
         )
 
     def may_lead_outside(self, place: Place) -> bool:
-        """A hard link may, as uv's and pnpm's do. So only a copy of such a file is changed."""
+        """A hard link may, as uv's and pnpm's do, unless this command made it."""
         status = place.status
         if not (status and stat.S_ISREG(status.st_mode) and place.has_other_names):
             return False
@@ -63,6 +68,35 @@ class Judge:
         elif place.status and not self.rules.readable(path):
             self._denied["readable"][path] = None
             raise failure(errno.EACCES)
+
+    def require_connectable(self, caller: Caller, path: str) -> int:
+        """Check a socket file, and return a descriptor that holds it."""
+        rules, place = self.rules, None
+        try:
+            place = caller.place(HERE, path, follow=True)
+        except FileNotFoundError:  # Under bubblewrap, a hidden folder is empty or absent.
+            if path[0] != "/":
+                raise
+        real = place.path if place else os.path.realpath(path)
+        if place and place.held is not None and self._may_connect(place):
+            self.require_visible(place)
+            return place.held
+        if not (place and place.status) and (rules.readable(real) or not rules.reads_everything):
+            raise failure(errno.ENOENT)
+        self.note_denied_socket(real)
+        raise failure(errno.EACCES)
+
+    def _may_connect(self, place: Place) -> bool:
+        path, rules = place.path, self.rules
+        if rules.writable(path) or (under(path, rules.sockets) and rules.readable(path)):
+            return True
+        # A read-only folder can be mounted inside the private /tmp.
+        own = (os.stat(folder).st_dev for folder in self._scratch if within(path, folder))
+        return place.status is not None and place.status.st_dev in own
+
+    def note_denied_socket(self, name: str) -> None:
+        if not under(name, _SYSTEM_LOG):  # Programs go on without it.
+            self._denied_sockets[name] = None
 
     def require_no_objection(self, reason: str) -> None:
         if reason:
@@ -132,6 +166,12 @@ class Judge:
                     f"The sandbox denied access to {named}; sudo, chown and chmod will not help. "
                     f"If the work needs it, propose sandbox_control (prepare_open, {field})."
                 )
+        if self._denied_sockets:
+            self._say(
+                f"The sandbox denied the socket {', '.join([*self._denied_sockets][:_MAX_NAMED])}: "
+                "sudo will not help. If the work needs it, propose sandbox_control (prepare_open, "
+                "readable). Your own commands can share a socket file in the workspace."
+            )
 
     def _object(self, reason: str) -> None:
         self._say(
@@ -140,7 +180,11 @@ class Judge:
         )
 
     def _say(self, text: str) -> None:
-        if self.git and text not in self._said and len(self._said) < 20:
+        if (
+            (self.git or self.rules.guards_sockets)
+            and text not in self._said
+            and len(self._said) < 20
+        ):
             self._said.add(text)
             line = "".join(letter if letter.isprintable() else "?" for letter in text)
             try:

@@ -10,14 +10,13 @@ from .rules import FILE_CAPABILITIES, Rules, Unenforceable, hold, outermost, wit
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _LIST = 1, 1 << 1, 1 << 2, 1 << 3
 _MAKE_DEVICES = 1 << 6 | 1 << 11
-_TRUNCATE, _DEVICE_IOCTL, _CONNECT = 1 << 14, 1 << 15, 1 << 16
+_REFER, _TRUNCATE, _DEVICE_IOCTL, _CONNECT = 1 << 13, 1 << 14, 1 << 15, 1 << 16
 _READ = _EXECUTE | _READ_FILE | _LIST | _CONNECT
 _WRITE = (1 << 17) - 1 & ~_MAKE_DEVICES
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _DEVICE_IOCTL | _CONNECT
 # The number of access rights, by the Landlock version that introduced the last of them.
 _RIGHTS_SINCE = {1: 13, 2: 14, 3: 15, 5: 16, 9: 17}
-_TRUNCATE_SINCE, _SCOPES_SINCE = 3, 6
-_OWN_SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+_OWN_ABSTRACT_SOCKETS, _OWN_SIGNALS = 1, 2
 _SHARED_MEMORY = "/dev/shm"
 
 
@@ -26,26 +25,58 @@ def restrict(rules: Rules, temp: str) -> None:
     if exposed := rules.inside_writable():
         raise Unenforceable(cannot_protect(exposed[0]))
     version = linux.landlock_version()
-    known = (1 << max(count for since, count in _RIGHTS_SINCE.items() if since <= version)) - 1
-    scopes = _OWN_SIGNALS_AND_ABSTRACT_SOCKETS if version >= _SCOPES_SINCE else 0
+    known = _known_rights(version)
+    scopes = _OWN_ABSTRACT_SOCKETS | _OWN_SIGNALS if version >= linux.SCOPES_SINCE else 0
     scratch = _scratch(rules, temp)
     writes = [(path, _WRITE) for path in (*rules.write, *scratch, *(f"/dev/{n}" for n in DEVICES))]
-    reads = [grant for path in rules.read for grant in _read_around(path, [*rules.hide, "/dev"])]
+    hidden = [*rules.hide, "/dev"]
+    reads = [*_reads(rules, hidden), *_connects(rules, hidden)]
     ruleset = _ruleset(known, scopes, [*reads, *writes], rules)
     linux.prctl(linux.SET_NO_NEW_PRIVILEGES, 1)
     if os.geteuid() == 0:
         _drop_capabilities()
     writing = bool(rules.write or temp)
-    program = seccomp.program(rules, no_metadata=not writing, no_truncate=version < _TRUNCATE_SINCE)
+    no_truncate = version < linux.TRUNCATE_SINCE
+    program = seccomp.program(rules, no_metadata=not writing, no_truncate=no_truncate)
     # Landlock does not govern modes, owners, times and attributes, so any writer needs a broker.
     if rules.has_landlock_broker:
         from . import broker
 
         terminals = [("/dev/ptmx", _WRITE), ("/dev/pts", _WRITE)]
-        _enforce(_ruleset(known & ~_READ & ~_DEVICE_IOCTL, 0, [*writes, *terminals], rules))
+        enforce(_ruleset(known & ~_READ & ~_DEVICE_IOCTL, 0, [*writes, *terminals], rules))
         broker.start(rules, scratch)
-    _enforce(ruleset)
+    enforce(ruleset)
     linux.add_filter(program)
+
+
+def beyond_mounts(rules: Rules, scratch: list[str]) -> int | None:
+    """A ruleset for ``enforce`` inside bubblewrap; ``None`` if the kernel has none to offer.
+
+    No mount covers an abstract socket, and one on a file falls off when the file is saved anew.
+    """
+    if (version := linux.landlock_version()) < linux.RENAMES_SINCE:
+        return None
+    handled = _known_rights(version) & (_READ_FILE | _REFER | _CONNECT)
+    scopes = _OWN_ABSTRACT_SOCKETS if rules.guards_sockets and version >= linux.SCOPES_SINCE else 0
+    writes = [(path, _WRITE) for path in (*rules.write, *scratch, "/dev", "/proc")]
+    reads = _reads(rules, rules.hide) if rules.reads_everything else [("/", _READ_FILE)]
+    return _ruleset(handled, scopes, [*reads, *_connects(rules, rules.hide), *writes], rules)
+
+
+def _known_rights(version: int) -> int:
+    return (1 << max(count for since, count in _RIGHTS_SINCE.items() if since <= version)) - 1
+
+
+def _reads(rules: Rules, hidden: list[str]) -> list[tuple[str, int]]:
+    around = (grant for path in rules.read for grant in _read_around(path, hidden))
+    return [(path, access & ~_CONNECT) for path, access in around]
+
+
+def _connects(rules: Rules, hidden: list[str]) -> list[tuple[str, int]]:
+    places = rules.sockets if rules.guards_sockets else rules.read
+    shown = (path for path in places if path[0] == "/" and rules.readable(path))
+    around = (grant for path in shown for grant in _read_around(path, hidden))
+    return [(path, _CONNECT) for path, access in around if access & _CONNECT]
 
 
 def _scratch(rules: Rules, temp: str) -> list[str]:
@@ -63,7 +94,7 @@ def _ruleset(handled: int, scopes: int, grants: list[tuple[str, int]], rules: Ru
     return ruleset
 
 
-def _enforce(ruleset: int) -> None:
+def enforce(ruleset: int) -> None:
     linux.call("syscall", linux.LANDLOCK_RESTRICT, ruleset, 0)
     os.close(ruleset)
 

@@ -8,6 +8,8 @@ SET_PARENT_DEATH_SIGNAL, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVILEGES = 1, 36, 38
 SET_DUMPABLE = 4
 _SIGCHLD = 17
 LANDLOCK_CREATE, LANDLOCK_ADD, LANDLOCK_RESTRICT = 444, 445, 446
+# The Landlock versions that brought renames, truncation, scopes and Unix socket files.
+RENAMES_SINCE, TRUNCATE_SINCE, SCOPES_SINCE, SOCKET_FILES_SINCE = 2, 3, 6, 9
 
 _libc = ctypes.CDLL(None, use_errno=True)
 

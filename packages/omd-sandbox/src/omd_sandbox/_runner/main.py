@@ -85,11 +85,15 @@ def _become(argv: list[str], env: dict[str, str], rules: Rules, backend: str, te
 
 def _run_under_broker(argv: list[str], env: dict[str, str], rules: Rules) -> None:
     """The runner's second start, as the first process inside bubblewrap."""
-    from . import broker, linux, seccomp
+    from . import broker, landlock, linux, seccomp
 
     program = _require(argv[0], env)
     mark()
-    broker.start(rules, ["/tmp", "/dev/shm"] if rules.temp else [])
+    scratch = ["/tmp", "/dev/shm"] if rules.temp else []
+    ruleset = landlock.beyond_mounts(rules, scratch)
+    broker.start(rules, scratch)
+    if ruleset is not None:
+        landlock.enforce(ruleset)
     linux.add_filter(seccomp.program(rules))
     os.execve(program, argv, env)
 

@@ -5,6 +5,8 @@ import sys
 # A hard limit can only be lowered, and Linux has not enforced the one on file locks since 2.4.
 _RLIMIT_LOCKS = 10
 MARK = 0x6F6D64
+# IP_RECVERR_RFC4884 at the level of IP. It means nothing to TCP, and any user can see it.
+SOCKET_MARK = (0, 26)
 
 
 def is_marked() -> bool:

@@ -8,6 +8,7 @@ import struct
 from . import linux
 from .caller import Caller, Place, failure, signed
 from .calls import EMPTY_PATH, HERE, NO_FOLLOW
+from .git_files import GitFiles
 from .git_guard import is_settings_file
 from .judge import Judge
 
@@ -70,7 +71,7 @@ class Metadata:
             self._judge.require_no_objection(git.why_not_change(place.path))
 
     def _own(self, place: Place) -> str:
-        if not self._judge.may_lead_outside(place):
+        if not GitFiles(self._judge, self._caller).must_copy(place):
             return place.handle
         self._judge.require_visible(place)
         return self._caller.own_copy(place).handle

@@ -7,6 +7,11 @@ _LIBRARIES = (
     *("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/System/Library"),
 )
 _PROGRAMS = ("/bin", "/sbin", "/usr", "/etc/alternatives")
+# The C library asks these for the addresses of hosts and the names of users.
+_NAME_SERVICES = (
+    *("/var/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve", "/run/systemd/userdb"),
+    *("/var/lib/sss/pipes/nss", "/run/nslcd/socket", "/run/avahi-daemon/socket"),
+)
 _MAX_LINKS = 40
 # What root keeps, to work in a project that another user owns. None of them lifts a rule.
 FILE_CAPABILITIES = {"CAP_CHOWN": 0, "CAP_DAC_OVERRIDE": 1, "CAP_FOWNER": 3}
@@ -91,7 +96,9 @@ class Rules:
         self.temp = "temp" in given
         self.globs = given.get("hide-glob", [])
         self.git_settings = given.get("guard-git", [])
-        self.needs_broker = bool(self.globs or self.git_settings)
+        self.guards_files = bool(self.globs or self.git_settings)
+        self.guards_sockets = self.network and "guard-sockets" in given
+        self.needs_broker = self.guards_files or self.guards_sockets
         self.env = dict(pair.split("=", 1) for pair in given.get("setenv", []))
         self.exact = given.get("exact", [])
         self.links: list[str] = []
@@ -108,6 +115,12 @@ class Rules:
         if not self.reads_everything:
             read = [*read, *_LIBRARIES, *(_PROGRAMS if self.subprocesses else ())]
         self.read = self._granted([*read, *given.get("write", []), *filter(None, [program])])
+
+    @property
+    def sockets(self) -> list[str]:
+        """Where a command may connect besides what it can write: real paths, and ``@names``."""
+        named = (*self.given.get("socket", []), *_NAME_SERVICES)
+        return [name if name[0] == "@" else resolve(name, [], self._seen) for name in named]
 
     def _real(self, paths: list[str], links: list[str]) -> list[str]:
         return [resolve(path, links, self._seen) for path in paths]

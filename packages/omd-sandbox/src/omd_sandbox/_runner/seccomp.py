@@ -5,6 +5,7 @@ import os
 import struct
 
 from . import calls
+from .mark import SOCKET_MARK
 from .rules import Rules
 
 # The audit code of each architecture, and its column in _NUMBERS.
@@ -12,6 +13,7 @@ ARCHITECTURES = {"x86_64": (0xC000003E, 0), "aarch64": (0xC00000B7, 1)}
 _NUMBERS = {
     "ioctl": (16, 29),
     "socket": (41, 198),
+    "setsockopt": (54, 208),
     "socketpair": (53, 199),
     "clone": (56, 220),
     "clone3": (435, 435),
@@ -38,6 +40,7 @@ _X32_CALLS = 0x40000000
 _TIOCSTI, _TIOCLINUX, _TIOCGPTPEER = 0x5412, 0x541C, 0x5441
 # The mask leaves out the one bit in which SOCK_SEQPACKET differs from SOCK_STREAM.
 _CLONE_THREAD, _SOCKET_TYPE, _SOCK_STREAM = 0x10000, 0xB, 1
+_AF_INET, _AF_INET6, _AF_SMC = 2, 10, 43
 
 
 def program(rules: Rules, *, no_metadata: bool = False, no_truncate: bool = False) -> bytes:
@@ -110,8 +113,11 @@ def _brokered(rules: Rules) -> bytes:
     number, column = _numbers(), ARCHITECTURES[os.uname().machine][1]
     steps = [*_this_architecture_only(), *_no_other_metadata(), *map(_refuse, _MOUNTS[column])]
     handed_over = calls.METADATA
-    if rules.needs_broker:
-        handed_over = [*handed_over, *calls.NAMES]
+    if rules.guards_sockets:
+        handed_over = [*handed_over, calls.BIND, calls.CONNECT]
+        steps += _marked_sockets()
+    if rules.guards_files:
+        handed_over = [*handed_over, calls.BIND, *calls.NAMES]
         for call, (_, shape) in calls.here(calls.OPENS).items():
             steps.append(_open_in_broker(call, int(shape[2] or 0), reads=bool(rules.globs)))
         # These include Landlock's calls, since new rules would not bind the broker.
@@ -121,6 +127,33 @@ def _brokered(rules: Rules) -> bytes:
     for call in calls.here(handed_over):
         steps.append(_step(_IF_EQUAL, call, otherwise=1) + _step(_RETURN, _TO_BROKER))
     return b"".join([*steps, _step(_RETURN, _ALLOW)])
+
+
+def _marked_sockets() -> list[bytes]:
+    """The broker makes every TCP socket, and its mark cannot be taken off."""
+    number, everything = _numbers(), 0xFFFFFFFF
+    level, option = SOCKET_MARK
+    unmarking = (1, everything, level), (2, everything, option)
+    return [
+        *(
+            _when(number["socket"], _TO_BROKER, (0, everything, family), (1, 0xF, _SOCK_STREAM))
+            for family in (_AF_INET, _AF_INET6)
+        ),
+        _when(number["setsockopt"], _FAIL | errno.ENOPROTOOPT, *unmarking),
+        # It connects through a TCP socket that the kernel makes.
+        _when(number["socket"], _FAIL | errno.EAFNOSUPPORT, (0, everything, _AF_SMC)),
+    ]
+
+
+def _when(call: int | None, verdict: int, *conditions: tuple[int, int, int]) -> bytes:
+    """Give ``verdict`` if each of these arguments, under its mask, has its value."""
+    assert call is not None
+    steps = _step(_RETURN, verdict)
+    for argument, mask, value in conditions:
+        test = _step(_IF_EQUAL, value, otherwise=len(steps) // 8)
+        steps = _step(_LOAD, _ARGUMENTS + 8 * argument) + _step(_AND, mask) + test + steps
+    steps += _step(_LOAD, _NUMBER)
+    return _step(_IF_EQUAL, call, otherwise=len(steps) // 8) + steps
 
 
 def _open_in_broker(call: int, flags: int, *, reads: bool) -> bytes:

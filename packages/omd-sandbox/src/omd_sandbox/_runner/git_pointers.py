@@ -1,0 +1,128 @@
+"""Keeps ``.git`` and ``commondir`` files from leading to a repository that the agent cannot write.
+
+Git would use that repository's hooks and settings here, where their relative paths name the
+agent's files. A path that is harmless when it is written must stay so, whatever is later moved or
+replaced by a link. Three kinds do: ``../..`` in ``commondir``; one into the ``worktrees`` or
+``modules`` of a repository around the file, where no link may be made; and one through a *pin*, a
+folder that only its target has and that no link may be named like.
+"""
+
+import os
+
+from .git_config import read_text
+from .git_uses import GitUses, names_in
+from .rules import Rules, Unenforceable, hold, under, within
+
+_PIN, _LASTING_PIN = "omd-pin-", "omd-pin-lasting-"
+_LINKED = ("worktrees", "modules")
+_ELSEWHERE = "could lead Git to the hooks and settings of another repository"
+
+
+def is_pointer(path: str) -> bool:
+    return path.rpartition("/")[2].lower() in (".git", "commondir")
+
+
+def why_not_unchecked(path: str) -> str:
+    """For anything but a folder that would get this name without a look at its content."""
+    return f"{path} {_ELSEWHERE}" if is_pointer(path) else ""
+
+
+class Pointers:
+    """``temp`` is the command's own temp folder, which nothing outside it may point into."""
+
+    def __init__(self, rules: Rules, uses: GitUses, temp: str) -> None:
+        self._rules, self._uses, self._temp = rules, uses, temp
+        self._missing_pins: dict[str, str] = {}
+
+    def is_temporary(self, path: str) -> bool:
+        return bool(self._temp) and within(path, self._temp) and not under(path, self._rules.write)
+
+    def checked(self, path: str, text: str) -> tuple[str, str]:
+        """What to store in place of ``text``, and the reason to refuse it, if there is one."""
+        folder, _, name = path.rpartition("/")
+        is_marker = name.lower() == ".git"
+        if not text or (is_marker and not text.lstrip().startswith("gitdir:")):
+            return text, ""
+        named = text.strip().removeprefix("gitdir:").strip()
+        above, _, last = named.removesuffix("/..").rpartition("/")
+        named = above if last.startswith(_PIN) else named
+        target = os.path.realpath(os.path.join(folder, named)) if named.isprintable() else "/"
+        is_near = self.is_temporary(path) and self.is_temporary(target)
+        if is_near or self._rules.writable(target):
+            if is_marker:
+                return f"gitdir: {self._lasting_path(named, target)}\n", ""
+            if target == os.path.normpath(f"{folder}/../.."):
+                return "../..\n", ""
+        return "", f"{path} {_ELSEWHERE}"
+
+    def add_pins(self) -> None:
+        """Git and ``cp`` may write a ``.git`` file before the folder that it names."""
+        for target, pin in list(self._missing_pins.items()):
+            try:
+                folder = hold(target, [target])
+            except (OSError, Unenforceable):
+                continue
+            del self._missing_pins[target]
+            try:
+                os.mkdir(pin, 0o755, dir_fd=folder)
+            except OSError:  # It is there already, or else the file leads nowhere.
+                continue
+            finally:
+                os.close(folder)
+
+    def why_not_link(self, path: str) -> str:
+        is_pin = path.rpartition("/")[2].lower().startswith(_PIN)
+        if is_pin or is_pointer(path) or self._is_on_the_way(path):
+            return f"the link {path} {_ELSEWHERE}"
+        return ""
+
+    def why_not_folder(self, path: str) -> str:
+        is_pin = path.rpartition("/")[2].lower().startswith(_LASTING_PIN)
+        return f"{path} {_ELSEWHERE}" if is_pin and self.is_temporary(path) else ""
+
+    def why_not_move(self, source: str, target: str) -> str:
+        """Why the links in a folder forbid moving it."""
+        if not (target.lower().endswith(".git") or self._is_on_the_way(target)):
+            return self.why_not_folder(target)
+        for name in names_in(source):
+            old, new = f"{source}/{name}", f"{target}/{name}"
+            if reason := self.why_not_link(new) if os.path.islink(old) else "":
+                return reason
+            if not os.path.islink(old) and (reason := self.why_not_move(old, new)):
+                return reason
+        return ""
+
+    def _lasting_path(self, named: str, target: str) -> str:
+        names = named.split("/")
+        while names[:1] == [".."]:
+            del names[0]
+        if names[:2] in ([".git", kind] for kind in _LINKED) and ".." not in names:
+            return named
+        if any(within(target, f"{own}/{kind}") for own in self._project()[1] for kind in _LINKED):
+            return target
+        from hashlib import sha256
+
+        prefix = _PIN if self.is_temporary(target) else _LASTING_PIN
+        self._missing_pins[target] = pin = prefix + sha256(os.fsencode(target)).hexdigest()[:32]
+        return f"{named}/{pin}/.."
+
+    def _is_on_the_way(self, path: str) -> bool:
+        """Whether a ``.git`` file without a pin may lead through ``path``."""
+        if any(f".git/{kind}/" in f"{path.lower()}/" for kind in _LINKED):
+            return True
+        named, repositories = self._project()
+        inside = [f"{repository}/{kind}" for repository in repositories for kind in _LINKED]
+        return under(path, inside) or any(within(folder, path) for folder in named)
+
+    def _project(self) -> tuple[list[str], list[str]]:
+        """The folders that the project's own ``.git`` name, and the repositories of those."""
+        named = [
+            os.path.normpath(os.path.join(tree, text.strip() or ".git"))
+            for tree in dict.fromkeys(self._uses.project_trees())
+            for text in [_marker_text(tree).removeprefix("gitdir:")]
+        ]
+        return named, [folder.rpartition("/worktrees/")[0] or folder for folder in named]
+
+
+def _marker_text(tree: str) -> str:
+    return "" if os.path.isdir(f"{tree}/.git") else read_text(f"{tree}/.git")
