@@ -149,6 +149,7 @@ class Site:
             protect=(),
             temp=True,
             network=network,
+            sockets=opened,
         )
         environ = omd_sandbox.scrubbed_environment(self.environment([recipe.origin]))
         environ |= {"PYTHON": sys.executable, "PYTHONDONTWRITEBYTECODE": "1"}

@@ -45,4 +45,9 @@ def _port(text: str) -> int:
 def _visitor_limit(cli: Cli) -> str:
     if sys.platform != "linux":
         return "This system does not show which program opens a connection"
-    return "SSH hides which program opens a connection" if cli.environ.get("SSH_CONNECTION") else ""
+    if cli.environ.get("SSH_CONNECTION"):
+        from omd_sandbox import marks_sockets
+
+        if not marks_sockets():
+            return "This kernel cannot tell an SSH tunnel from a program in the sandbox"
+    return ""

@@ -81,6 +81,8 @@ class Runtime:
             hide=[*(path for path in base.hide if Path(path) not in read), app.home.root, *hide],
             protect=(),
             temp=own_mounts,
+            # Bubblewrap cannot start under a broker, and brings one for each command.
+            sockets=None if inner == "bubblewrap" else base.sockets,
         )
         self._log, self._spent = folder / "harness.log", False
         self._idle = threading.Timer(_IDLE_SECONDS, self.close)
@@ -210,7 +212,7 @@ class Runtime:
 def _inner_backend(app: App) -> str | None:
     """The backend that works inside this machine's sandbox, if any. Namespaces may not nest."""
     read = [Path("/"), *omd_sandbox.python_paths()]
-    outer = attrs.evolve(omd_sandbox.base_policy(app), read=read, protect=(), hide=(), temp=True)
+    outer = omd_sandbox.Policy(read=read, temp=True, backend=omd_sandbox.base_policy(app).backend)
     for name in ("bubblewrap", "landlock"):
         with suppress(omd_sandbox.SandboxError):
             argv = omd_sandbox.confine(["/bin/sh", "-c", ":"], attrs.evolve(outer, backend=name))
