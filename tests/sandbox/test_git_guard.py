@@ -88,7 +88,8 @@ ALLOWED = {
     "git c && rm done .git/hooks/post-commit",
     "worktree and submodule of a test": f"{OF_A_TEST}; git commit -q --allow-empty -m x; "
     "git worktree add -q t && git -C t status -s && git worktree remove t && git clone -q . a && "
-    "git -c protocol.file.allow=always submodule -q add $PWD/a s && git -C s log -1 --oneline",
+    "git -c protocol.file.allow=always submodule -q add $PWD/a s && "
+    "! git -C s config core.symlinks",
     "worktree of a nested repository": "git init -q k && git -C k -c user.name=T -c user.email=t@x "
     "commit -q --allow-empty -m x && git -C k worktree add -q ../k2 && cp -a k2 k3 && "
     "git -C k worktree move ../k2 ../k4 && git -C k4 status -s && git -C k3 status -s",

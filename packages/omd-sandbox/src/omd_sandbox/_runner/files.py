@@ -92,9 +92,9 @@ class Files:
         os.mknod(place.name, kind | self._caller.without_umask(mode), dir_fd=place.folder)
 
     def symlink(self, target: int, start: int, address: int) -> None:
-        place = self._new_place(start, address)
-        self._git.before_symlink(place)
-        os.symlink(self._caller.text(target), place.name, dir_fd=place.folder)
+        place, text = self._new_place(start, address), self._caller.text(target)
+        self._git.before_symlink(place, text)
+        os.symlink(text, place.name, dir_fd=place.folder)
 
     def link(self, old_start: int, old: int, start: int, address: int, flags: int) -> None:
         path, place = self._caller.text(old), self._new_place(start, address)

@@ -66,11 +66,11 @@ class GitFiles:
             self._judge.require_no_objection(self._guard.why_not_create(place.path))
             self._judge.require_no_objection(self._guard.why_not_folder(place.path))
 
-    def before_symlink(self, place: Place) -> None:
+    def before_symlink(self, place: Place, target: str = "") -> None:
         self.before_change(place)
         if self._guard:
             self._judge.require_no_objection(self._guard.why_not_folder(place.path))
-            self._judge.require_no_objection(self._guard.pointers.why_not_link(place.path))
+            self._judge.require_no_objection(self._guard.pointers.why_not_link(place.path, target))
 
     def keeps(self, place: Place) -> bool:
         """Whether a removal is to seem done, though ``place`` stays. Other guarded ones raise."""

@@ -70,9 +70,12 @@ class Pointers:
             finally:
                 os.close(folder)
 
-    def why_not_link(self, path: str) -> str:
-        is_pin = path.rpartition("/")[2].lower().startswith(_PIN)
-        if is_pin or is_pointer(path) or self._is_on_the_way(path):
+    def why_not_link(self, path: str, target: str = "") -> str:
+        folder, _, name = path.rpartition("/")
+        # Git tries whether links work. That one leads to a name under the same rule.
+        is_trial = target == "testing" and self._holds_linked(folder)
+        is_pin = name.lower().startswith(_PIN)
+        if is_pin or is_pointer(path) or (not is_trial and self._is_on_the_way(path)):
             return f"the link {path} {_ELSEWHERE}"
         return ""
 
@@ -108,11 +111,14 @@ class Pointers:
 
     def _is_on_the_way(self, path: str) -> bool:
         """Whether a ``.git`` file without a pin may lead through ``path``."""
-        if any(f".git/{kind}/" in f"{path.lower()}/" for kind in _LINKED):
-            return True
-        named, repositories = self._project()
-        inside = [f"{repository}/{kind}" for repository in repositories for kind in _LINKED]
-        return under(path, inside) or any(within(folder, path) for folder in named)
+        return self._holds_linked(path) or any(within(own, path) for own in self._project()[0])
+
+    def _holds_linked(self, path: str) -> bool:
+        """Whether ``path`` lies where a repository keeps its worktrees and submodules."""
+        kinds = [kind for kind in _LINKED if f"/{kind}/" in f"{path.lower()}/"]
+        return any(f".git/{kind}/" in f"{path.lower()}/" for kind in kinds) or any(
+            within(path, f"{own}/{kind}") for kind in kinds for own in self._project()[1]
+        )
 
     def _project(self) -> tuple[list[str], list[str]]:
         """The folders that the project's own ``.git`` name, and the repositories of those."""
