@@ -14,7 +14,7 @@ def test_a_kill_at_any_step_of_a_revision_leaves_the_old_plugin_or_the_new(agent
     for step in itertools.count():
         proposal = agent.propose(**agent.plugin(f"return 'step {step}'"))
         approve = ["proposals", "approve", proposal.id, "--digest", proposal.digest]
-        argv = [sys.executable, "-P", DYING_OMD, str(step), *approve]
+        argv = [sys.executable, "-PB", DYING_OMD, str(step), *approve]
 
         code = subprocess.run(argv, cwd=machine.workspace, env=machine.env).returncode
         with machine.app() as next_start:

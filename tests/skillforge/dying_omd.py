@@ -1,6 +1,7 @@
 """``dying_omd.py N ARGS`` runs ``omd ARGS``, and kills itself at the Nth step of a commit.
 
-A step is the moment before or after a rename or a ledger transaction.
+A step is the moment before or after a rename or a ledger transaction. Run it with ``-B``: writing
+bytecode renames files too, which would shift the steps.
 """
 
 import itertools

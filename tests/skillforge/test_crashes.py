@@ -16,7 +16,7 @@ DYING_OMD = Path(__file__).with_name("dying_omd.py")
 
 
 def dies_at(machine, step, *args):
-    argv = [sys.executable, "-P", DYING_OMD, str(step), "proposals", *args]
+    argv = [sys.executable, "-PB", DYING_OMD, str(step), "proposals", *args]
     done = subprocess.run(argv, cwd=machine.workspace, env=machine.env, capture_output=True)
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     return done.returncode != 0
