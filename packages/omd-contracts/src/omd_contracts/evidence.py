@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, Self
 
 import attrs
 
-from omd_core import App, Event, MissingService, ServiceKey, Session, Workspace
+from omd_core import App, Event, Job, MissingService, ServiceKey, Session, Workspace
 
 GAINS = ("helps", "improved", "saves")
 LOSSES = ("harms", "regressed", "costs")
@@ -102,6 +102,18 @@ class AssetRemoved(AssetChange):
 @attrs.frozen(kw_only=True)
 class AssetPromoted(AssetChange):
     type = "asset.promoted"
+
+
+def record_change(job: Job, change: AssetChange) -> None:
+    """Store ``change`` under the job's proposal and the session that made it."""
+    session = job.app.proposals.get(job.id).session
+    job.app.events.record(attrs.evolve(change, proposal=job.id, session=session))
+
+
+def changes_by(job: Job) -> list[AssetChange]:
+    """What the job's proposal has recorded, so that recovery records nothing twice."""
+    changes = job.app.events.read(AssetSaved, AssetRemoved, AssetPromoted)
+    return [change for change in changes if change.proposal == job.id]
 
 
 @attrs.frozen(kw_only=True)

@@ -1,1 +1,1 @@
-"""Lets the agent write tools that the user approves and a sandbox holds to their word."""
+"""Lets the agent write tools. The user approves each, and it runs in a sandbox."""

@@ -1,13 +1,15 @@
-"""Forged plugins as things that an eval can freeze. Listing a proposed one runs none of it."""
+"""Forged plugins as evals and the optimizer see them. Listing a proposed one runs none of it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 
 import attrs
 
 from omd_contracts.evaluation import Asset
-from omd_core import App, OmdError, Session, Workspace
+from omd_contracts.evidence import Intent
+from omd_core import App, Job, OmdError, Proposal, Session, Workspace
 
 from ._authority import EVERYONE, KIND, add_revision, give
 from ._effects import can_confine
@@ -24,15 +26,9 @@ def assets(session: Session) -> Iterator[Asset]:
     for slot, plugin in approved_plugins(session.app, session.workspace):
         revision = slot.history.get(plugin.digest)
         if revision and not is_unloaded(slot, plugin.digest):
-            yield Asset(
-                ref=slot.ref,
-                kind="plugin",
-                name=slot.name,
-                digest=plugin.digest,
+            yield attrs.evolve(
+                _asset(slot, plugin, [tool["name"] for tool in revision["tools"]]),
                 files=plugin.files() | {_TOOLS: json.dumps(revision["tools"]).encode()},
-                installer=f"{__name__}:install",
-                scope=slot.scope,
-                tools=tuple(tool["name"] for tool in revision["tools"]),
                 context_bytes=context_bytes(revision),
             )
     proposals = session.app.proposals
@@ -40,17 +36,32 @@ def assets(session: Session) -> Iterator[Asset]:
         if proposal.kind == KIND and proposals.visible_to(session, proposal):
             plugin = Forged.of(proposal.payload["plugin"])
             slot = Slot(session.app, proposal.payload["scope"], plugin.name, session.workspace)
-            yield Asset(
-                ref=slot.ref,
-                kind="plugin",
-                name=slot.name,
-                digest=plugin.digest,
-                files=plugin.files(),
-                installer=f"{__name__}:install",
-                scope=slot.scope,
-                tools=tuple(inspect_source(plugin.source).tools),
-                proposal=proposal.id,
-            )
+            yield _asset(slot, plugin, inspect_source(plugin.source).tools, proposal.id)
+
+
+def _asset(slot: Slot, plugin: Forged, tools: Iterable[str], proposal: str = "") -> Asset:
+    return Asset(
+        ref=slot.ref,
+        kind="plugin",
+        name=slot.name,
+        digest=plugin.digest,
+        files=plugin.files(),
+        installer=f"{__name__}:install",
+        scope=slot.scope,
+        tools=tuple(tools),
+        proposal=proposal,
+    )
+
+
+def intents(app: App, proposal: Proposal) -> Iterator[Intent]:
+    payload = proposal.payload
+    job = Job(app, app.trust.workspace(Path(proposal.folder)), payload)
+    if proposal.kind == KIND and payload["gap"]:
+        asset = Slot.of(job).asset(Forged.of(payload["plugin"]).digest)
+        yield Intent("forge", asset, payload["gap"])
+    elif proposal.kind in ("forged-unload", "plugin-promote"):
+        asset = Slot.of(job).asset(payload["digest"])
+        yield Intent("unload" if proposal.kind == "forged-unload" else "promote", asset)
 
 
 def install(app: App, asset: Asset) -> None:

@@ -1,11 +1,12 @@
 """Which revisions were approved, and who may call them. Every session imports this: keep it light.
 
-A key stands for one digest in one place. An approval gives it to every session, or with
-``pluginforge.keep`` off to the one that asked. The user's "always" stands for it too.
+A key is the digest of a revision together with its place. An approval gives the key to every
+session, or with ``pluginforge.keep`` off to the one that asked. An "always" counts as that key.
 """
 
 import json
 import time
+from collections.abc import Container
 from typing import Any
 
 from omd_core import App, Ledger, Session
@@ -39,16 +40,18 @@ def keys_of(session: Session) -> set[str]:
     return {*(row[0] for row in own), *always}
 
 
-def holds_any(session: Session) -> bool:
-    return bool(keys_of(session))
-
-
 def give(app: App, audience: str, key: str) -> None:
     _ledger(app).execute("INSERT OR IGNORE INTO forged_keys VALUES (?, ?)", (audience, key))
 
 
 def take_back(app: App, key: str) -> None:
     _ledger(app).execute("DELETE FROM forged_keys WHERE key = ?", (key,))
+
+
+def revoke_always(app: App, kind: str, keys: Container[str]) -> None:
+    for grant in app.decisions.grants():
+        if grant["kind"] == kind and grant["digest"] in keys:
+            app.decisions.revoke(app.proposals.get(grant["proposal"]), via="unloading")
 
 
 def revisions(app: App, place: str, name: str) -> dict[str, dict[str, Any]]:
@@ -74,4 +77,5 @@ def add_revision(
 
 
 def has_mounted(_: Session) -> list[bool]:
+    """For ``session.shared``: not empty once the session has had a forged plugin's tools."""
     return []

@@ -2,7 +2,7 @@
 
 from omd_core import Session, SessionStarted, ToolFinished
 
-from ._authority import has_mounted, holds_any
+from ._authority import has_mounted, keys_of
 
 
 def observe(session: Session, event: SessionStarted | ToolFinished) -> None:
@@ -14,7 +14,7 @@ def observe(session: Session, event: SessionStarted | ToolFinished) -> None:
 def catch_up(session: Session, _: object) -> None:
     """Pick up what was approved or withdrawn elsewhere, such as on a terminal."""
     root = session.root
-    if root.host.keeps_sessions and (root.shared(has_mounted) or holds_any(root)):
+    if root.host.keeps_sessions and (root.shared(has_mounted) or keys_of(root)):
         from ._mounts import Mounts
 
         root.shared(Mounts).sync()

@@ -155,12 +155,9 @@ def secret_names(effects: Effects) -> list[str]:
 
 
 def widening(old: Effects, new: Effects) -> Iterator[str]:
-    for kind, verb in _VERBS.items():
-        for value in getattr(new, kind):
-            if value not in getattr(old, kind):
-                yield f"Wider than before: it may now {verb} {_spelled(kind, value)}"
-    if new.subprocesses and not old.subprocesses:
-        yield "Wider than before: it may now start programs."
+    before = set(sentences(old))
+    added = (sentence for sentence in sentences(new) if sentence not in before)
+    return (each.replace("May", "Wider than before: it may now", 1) for each in added)
 
 
 def _spelled(kind: str, value: str) -> str:

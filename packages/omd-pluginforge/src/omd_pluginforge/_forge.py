@@ -1,10 +1,10 @@
-"""Forging and loading: verify, store, then hand out the key. The manifest's rename decides."""
+"""Forging and loading: verify, store, then allow calls. Writing the manifest is the commit."""
 
 import json
 from contextlib import suppress
 from typing import Any
 
-from omd_contracts.evidence import AssetRemoved, AssetSaved
+from omd_contracts.evidence import AssetRemoved, AssetSaved, changes_by, record_change
 from omd_core import App, Job, OmdError, ProposalHandler, Recovered, Review, Stale, digest
 
 from ._authority import EVERYONE, KIND, add_revision, audience_of, give, take_back
@@ -40,28 +40,20 @@ def is_unloaded(slot: Slot, plugin_digest: str) -> bool:
     return not isinstance(last, AssetSaved)
 
 
-def record_removal(slot: Slot, plugin_digest: str, job: Job) -> None:
-    asset, session = slot.asset(plugin_digest), job.app.proposals.get(job.id).session
-    job.app.events.record(AssetRemoved(asset=asset, proposal=job.id, session=session))
-
-
 def _record_save(slot: Slot, plugin_digest: str, job: Job, previous: str) -> None:
     revision = slot.history[plugin_digest]
     saved = AssetSaved(
         asset=slot.asset(plugin_digest),
-        proposal=job.id,
-        session=job.app.proposals.get(job.id).session,
         revision=revision["revision"],
         previous=previous,
         context_bytes=context_bytes(revision),
         gap=revision["gap"],
     )
-    job.app.events.record(saved)
+    record_change(job, saved)
 
 
 def _unpack(job: Job) -> tuple[Slot, Forged]:
-    plugin = Forged.of(job.payload["plugin"])
-    return Slot(job.app, job.payload["scope"], plugin.name, job.workspace), plugin
+    return Slot.of(job), Forged.of(job.payload["plugin"])
 
 
 class ForgeHandler(ProposalHandler):
@@ -82,7 +74,7 @@ class ForgeHandler(ProposalHandler):
         return review_of(slot, plugin, old, writes=writes, verifies=verifies, reach=reach)
 
     def target(self, job: Job) -> str:
-        return _unpack(job)[0].ref
+        return Slot.of(job).ref
 
     def grant(self, job: Job) -> str:
         slot, plugin = _unpack(job)
@@ -98,7 +90,7 @@ class ForgeHandler(ProposalHandler):
             raise Stale(str(error)) from None
         if not unchanged:
             raise Stale(f"{slot.folder} has changed since the review. Propose it again.")
-        if clash := inspect_source(plugin.source).tools.keys() & tools_beside(slot):
+        if clash := tools_beside(slot).intersection(inspect_source(plugin.source).tools):
             raise Stale(f"Another plugin has taken the tool name {min(clash)} since the review.")
 
     def commit(self, job: Job) -> dict[str, Any]:
@@ -154,7 +146,7 @@ class ForgeHandler(ProposalHandler):
         if not now[0]:
             _clear(slot, plugin)
         # With only the commit's event, an undo has restored the files but not yet the ledger.
-        if _events_of(job) == 1:
+        if len(changes_by(job)) == 1:
             _settle_undo(job, slot, plugin)
         job.app.decisions.withdraw(KIND, slot.key(plugin.digest))
         return "old"
@@ -176,11 +168,6 @@ def _writes(job: Job, plugin: Forged) -> bool:
     return bool(job.payload["found"][1] != plugin.digest)
 
 
-def _events_of(job: Job) -> int:
-    events = job.app.events.read(AssetSaved, AssetRemoved)
-    return sum(event.proposal == job.id for event in events)
-
-
 def _clear(slot: Slot, plugin: Forged) -> None:
     with suppress(OSError):
         (slot.folder / plugin.source_file).unlink(missing_ok=True)
@@ -196,7 +183,7 @@ def _settle(job: Job, slot: Slot, plugin: Forged) -> None:
         if not app.decisions.granted(KIND, key):
             own = audience_of(job.session) if job.session else job.payload["audience"]
             give(app, EVERYONE if job.payload.get("keep") else own, key)
-        if not _events_of(job) and (_writes(job, plugin) or is_unloaded(slot, plugin.digest)):
+        if not changes_by(job) and (_writes(job, plugin) or is_unloaded(slot, plugin.digest)):
             previous = job.payload["previous"] if _writes(job, plugin) else ""
             _record_save(slot, plugin.digest, job, previous)
 
@@ -209,4 +196,4 @@ def _settle_undo(job: Job, slot: Slot, plugin: Forged) -> None:
         if (restored := job.payload["found"][1]) in slot.history:
             _record_save(slot, restored, job, previous=plugin.digest)
         else:
-            record_removal(slot, plugin.digest, job)
+            record_change(job, AssetRemoved(asset=slot.asset(plugin.digest)))

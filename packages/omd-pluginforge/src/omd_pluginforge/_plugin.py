@@ -41,9 +41,9 @@ def omd_tools() -> Iterator[Tool]:
 
 @hookimpl
 def omd_find_tool(session: Session, name: str) -> Iterator[Tool]:
-    from ._authority import holds_any
+    from ._authority import keys_of
 
-    if holds_any(session):
+    if keys_of(session):
         from ._mounts import find_tool
 
         yield from find_tool(session, name)
@@ -84,7 +84,7 @@ def omd_definitions(app: App, workspace: Workspace) -> Iterator[Definition]:
 
 @hookimpl
 def omd_intents(app: App, proposal: "Proposal") -> Iterator["Intent"]:
-    from ._intents import intents
+    from ._assets import intents
 
     return intents(app, proposal)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from omd_console.terminal import TerminalHost
 from omd_contracts.evaluation import GateDecision, ask_gates
-from omd_contracts.evidence import AssetPromoted
+from omd_contracts.evidence import AssetPromoted, changes_by, record_change
 from omd_core import (
     Block,
     Job,
@@ -52,10 +52,6 @@ def _open_gates(session: Session, ref: str, digest: str) -> list[GateDecision]:
     return decisions
 
 
-def _slot(job: Job) -> Slot:
-    return Slot(job.app, job.payload["scope"], job.payload["name"], job.workspace)
-
-
 def _folder(job: Job) -> Path:
     return job.app.home.root / "promotions" / str(job.payload["folder"])
 
@@ -81,11 +77,11 @@ class PromoteHandler(ProposalHandler):
         return Review(f"Promote the plugin {job.payload['name']}", effects, warnings, blocks)
 
     def target(self, job: Job) -> str:
-        return _slot(job).ref
+        return Slot.of(job).ref
 
     def check(self, job: Job) -> None:
         try:
-            current = _slot(job).approved().digest
+            current = Slot.of(job).approved().digest
         except OmdError as error:
             raise Stale(str(error)) from None
         if current != job.payload["digest"]:
@@ -126,8 +122,6 @@ class PromoteHandler(ProposalHandler):
         return "new"
 
     def _record(self, job: Job) -> None:
-        events, asset = job.app.events, _slot(job).asset(job.payload["digest"])
-        if all(
-            event.proposal != job.id for event in events.read(AssetPromoted, subject=asset.digest)
-        ):
-            events.record(AssetPromoted(asset=asset, path=str(_folder(job)), proposal=job.id))
+        if not changes_by(job):
+            asset = Slot.of(job).asset(job.payload["digest"])
+            record_change(job, AssetPromoted(asset=asset, path=str(_folder(job))))

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from omd_contracts.evidence import AssetId, project_of
-from omd_core import App, Definition, OmdError, Workspace, digest, inside, write_atomically
+from omd_core import App, Definition, Job, OmdError, Workspace, digest, inside, write_atomically
 
 from ._authority import names_in, revisions
 from ._effects import can_confine
@@ -28,6 +28,12 @@ class Slot:
     scope: Scope
     name: str
     workspace: Workspace
+
+    @classmethod
+    def of(cls, job: Job) -> "Slot":
+        """The slot that one of the forge's proposals is about."""
+        name = job.payload.get("plugin", job.payload)["name"]
+        return cls(job.app, job.payload["scope"], name, job.workspace)
 
     @property
     def ref(self) -> str:
@@ -109,12 +115,9 @@ class Slot:
             raise OmdError(f"There is no forged plugin in {self.folder}.")
         if not self.is_approved(plugin):
             why = "has changed on disk since it was approved" if self.history else "is not reviewed"
-            remedy = "forge it again, or restore a revision with prepare_load and its digest"
-            review = (
-                "The user can review it with /omd-trust. Or " if self.scope == "project" else ""
-            )
-            sentence = f"{review}{remedy}."
-            raise OmdError(f"{self.folder} {why}. {sentence[0].upper()}{sentence[1:]}")
+            remedy = "Forge it again, or restore a revision with prepare_load and its digest."
+            review = " Or the user can review it with /omd-trust." * (self.scope == "project")
+            raise OmdError(f"{self.folder} {why}. {remedy}{review}")
         return plugin
 
 

@@ -26,9 +26,9 @@ _EXAMPLE = 'yield Tool("tool_name", "When to use it.", lambda: run)'
 
 @attrs.frozen
 class Facts:
-    """``tools`` maps each name to its summary. ``variables`` are the environment names it reads."""
+    """The names of its tools, the modules that it imports and the variables that it reads."""
 
-    tools: dict[str, str]
+    tools: tuple[str, ...]
     imports: tuple[str, ...]
     variables: tuple[str, ...]
 
@@ -48,7 +48,7 @@ def inspect_source(source: str) -> Facts:
     """What the source declares, or one error that lists every problem with its line."""
     tree = _parse(source)
     nodes = list(ast.walk(tree))
-    tools: dict[str, str] = {}
+    tools: list[str] = []
     problems = sorted(
         (getattr(node, "lineno", 0), problem)
         for node in nodes
@@ -64,7 +64,7 @@ def inspect_source(source: str) -> Facts:
         raise OmdError("\n".join(["The source was refused.", *lines[:20]]))
     imports = {name for node in nodes for name in _imported(node)}
     variables = {name for node in nodes if (name := _variable(node))}
-    return Facts(tools, tuple(sorted(imports)), tuple(sorted(variables)))
+    return Facts(tuple(tools), tuple(sorted(imports)), tuple(sorted(variables)))
 
 
 def _parse(source: str) -> ast.Module:
@@ -124,7 +124,7 @@ def _is_hook(function: ast.FunctionDef) -> bool:
     return any(_last_name(decorator) == "hookimpl" for decorator in function.decorator_list)
 
 
-def _declare_tool(node: ast.AST, tools: dict[str, str]) -> Iterator[str]:
+def _declare_tool(node: ast.AST, tools: list[str]) -> Iterator[str]:
     if not (isinstance(node, ast.Call) and _last_name(node.func) == "Tool"):
         return
     given = dict(zip(("name", "summary", "load"), node.args, strict=False))
@@ -136,17 +136,14 @@ def _declare_tool(node: ast.AST, tools: dict[str, str]) -> Iterator[str]:
         yield f"two tools are named {name}."
     elif not isinstance(load := given.get("load"), ast.Lambda) or load.args.args:
         yield f"the third argument of Tool must be a lambda that returns the function: {_EXAMPLE}"
-    tools[name] = _text(given.get("summary"))
+    tools.append(name)
 
 
 def _variable(node: ast.AST) -> str:
     if isinstance(node, ast.Subscript) and _last_name(node.value) == "environ":
         return _text(node.slice)
     if isinstance(node, ast.Call) and node.args:
-        owner = _last_name(getattr(node.func, "value", node))
-        if _last_name(node.func) == "getenv" or (owner, _last_name(node.func)) == (
-            "environ",
-            "get",
-        ):
+        owner, name = _last_name(getattr(node.func, "value", node)), _last_name(node.func)
+        if name == "getenv" or (owner, name) == ("environ", "get"):
             return _text(node.args[0])
     return ""

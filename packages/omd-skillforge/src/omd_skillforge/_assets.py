@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from omd_contracts.evaluation import Asset
 from omd_contracts.skills import Skill, folder_named, read_skill, skills_of
-from omd_core import App, OmdError, Session, inside, write_atomically
+from omd_core import App, OmdError, Session, inside, structure, write_atomically
 
-from ._change import Site, change_in, context_bytes
+from ._change import Change, Site, context_bytes
 from ._folders import BUNDLED, folders, is_approved, scope_of, skills_in
 from ._rules.assets import assets as rule_assets
 
@@ -26,7 +26,7 @@ def assets(session: Session) -> Iterator[Asset]:
     proposals = session.app.proposals
     for proposal in proposals.having("pending"):
         if proposal.kind == "skill-write" and proposals.visible_to(session, proposal):
-            change = change_in(proposal.payload)
+            change = structure(proposal.payload, Change)
             # One that has gone stale can never be saved, so it is not worth measuring.
             with suppress(OmdError):
                 site = Site.of(session.app, session.workspace, change)

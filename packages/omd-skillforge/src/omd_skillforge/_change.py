@@ -6,9 +6,9 @@ from typing import Any, Self
 import attrs
 
 from omd_contracts.skills import Skill
-from omd_core import App, Job, OmdError, Stale, Workspace, digest
+from omd_core import App, Job, OmdError, Stale, Workspace, digest, structure
 
-from ._folders import Folder, folders
+from ._folders import Folder, folder_of
 
 
 @attrs.frozen
@@ -53,19 +53,12 @@ class Site:
 
     @classmethod
     def of(cls, app: App, workspace: Workspace, change: Change) -> Self:
-        for folder in folders(app, workspace):
-            if folder.source == change.source:
-                return cls(folder, folder.path / change.entry)
-        raise Stale(f"This project no longer has the skill folder {change.source}.")
-
-    @property
-    def base(self) -> Path:
-        """No link below this is followed. A user's folder itself may be one, as with dotfiles."""
-        return self.folder.within or self.folder.path
+        folder = folder_of(app, workspace, change.source)
+        return cls(folder, folder.path / change.entry)
 
     def content(self) -> bytes | None:
         for path in (self.path, *self.path.parents):
-            if path == self.base:
+            if path == self.folder.base:
                 break
             if path.is_symlink():
                 raise Stale(f"{path} is a link, and skills are not changed through links.")
@@ -81,12 +74,8 @@ class Site:
         return revision.file == ("" if content is None else digest(content))
 
 
-def change_in(payload: Any) -> Change:
-    return Change(**{**payload, **{side: Revision(**payload[side]) for side in ("old", "new")}})
-
-
 def unpack(job: Job) -> tuple[Change, Site]:
-    change = change_in(job.payload)
+    change = structure(job.payload, Change)
     return change, Site.of(job.app, job.workspace, change)
 
 

@@ -1,11 +1,11 @@
-"""Saving and removing a skill. One rename or unlink decides; the ledger follows it."""
+"""Saving and removing a skill. The file changes in one step, and then the ledger does."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omd_contracts.evidence import AssetRemoved, AssetSaved, Intent
+from omd_contracts.evidence import Intent
 from omd_core import (
     App,
     Job,
@@ -15,11 +15,13 @@ from omd_core import (
     Recovered,
     Review,
     Stale,
+    structure,
     write_atomically,
 )
 
-from ._change import Change, Revision, Site, change_in, unpack
+from ._change import Change, Site, unpack
 from ._folders import skill_id
+from ._settle import is_settled, settle
 
 
 class SkillHandler(ProposalHandler):
@@ -86,7 +88,7 @@ class SkillHandler(ProposalHandler):
             return "new"
         if is_old:
             _drop_empty_folder(site)
-            if _recorded(job, undoing=False):
+            if is_settled(job, undoing=False):
                 _settle(job, change, site, undoing=True)
         return "old" if is_old else "partial"
 
@@ -96,7 +98,7 @@ def _put(site: Site, content: bytes | None) -> None:
         site.path.unlink(missing_ok=True)
         _drop_empty_folder(site)
     else:
-        write_atomically(site.path, content, below=site.base)
+        write_atomically(site.path, content, below=site.folder.base)
 
 
 def _drop_empty_folder(site: Site) -> None:
@@ -105,57 +107,20 @@ def _drop_empty_folder(site: Site) -> None:
             site.path.parent.rmdir()
 
 
-def _recorded(job: Job, *, undoing: bool) -> bool:
-    events = job.app.events.read(AssetSaved, AssetRemoved, newest_first=True)
-    return any(event.proposal == job.id and event.undo == undoing for event in events)
-
-
 def _settle(job: Job, change: Change, site: Site, *, undoing: bool) -> int:
-    """Bring trust and the evidence into line with the file, once. Returns the revision."""
-    gone, now = (change.new, change.old) if undoing else (change.old, change.new)
-    app, trust = job.app, job.app.trust
-    with app.ledger.transaction(sync=True):
-        if _recorded(job, undoing=undoing):
+    with job.app.ledger.transaction(sync=True):
+        if is_settled(job, undoing=undoing):
             return 0
-        # A replaced revision stays approved, since another branch may still hold it.
-        if gone.pin and (undoing or not now.file):
-            trust.unpin(job.workspace, trust.restore(gone.pin))
-        if now.pin:
-            trust.pin(job.workspace, trust.restore(now.pin))
-        session, path = app.proposals.get(job.id).session, str(site.path)
-        if not now.digest or (site.folder.within and not now.pin):
-            asset = skill_id(app, job.workspace, site.path, change.name, gone.digest)
-            app.events.record(
-                AssetRemoved(asset=asset, session=session, proposal=job.id, path=path, undo=undoing)
-            )
-            return 0
-        saved = AssetSaved(
-            asset=skill_id(app, job.workspace, site.path, change.name, now.digest),
-            session=session,
-            proposal=job.id,
-            path=path,
-            undo=undoing,
-            revision=_number(job, site, now),
-            previous=gone.digest,
-            context_bytes=now.context_bytes,
-            verified_by=change.verified_by if change.proof and not undoing else "",
-        )
-        app.events.record(saved)
-        return saved.revision
-
-
-def _number(job: Job, site: Site, revision: Revision) -> int:
-    """The revision's number: the one that this content had before, or else the next."""
-    saves = job.app.events.read(AssetSaved)
-    known = {event.subject: event.revision for event in saves if event.path == str(site.path)}
-    return known.get(revision.digest, len(known) + 1)
+        command = change.verified_by if change.proof else ""
+        return settle(job, site, change.name, change.old, change.new, undoing, command)
 
 
 def intents(app: App, proposal: Proposal) -> Iterator[Intent]:
     """Which step of the loop a proposal would take, if it is about a skill."""
     if proposal.kind not in ("skill-write", "skill-remove"):
         return
-    change, workspace = change_in(proposal.payload), app.trust.workspace(Path(proposal.folder))
+    change = structure(proposal.payload, Change)
+    workspace = app.trust.workspace(Path(proposal.folder))
     with suppress(Stale):
         site = Site.of(app, workspace, change)
         asset = skill_id(

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 from omd_console.records import Finding
 from omd_contracts.evidence import AssetId, project_of
 from omd_contracts.skills import Skill, read_skill, skills_of
-from omd_core import App, Definition, OmdError, Session, Workspace, inside
+from omd_core import App, Definition, OmdError, Session, Stale, Workspace, inside
 
 Scope = Literal["project", "user", "bundled"]
 BUNDLED = Path(__file__).parent / "skills"
+REACH = {"user": "all your projects", "project": "this project"}
 MAX_DEPTH, MAX_GROUPS = 6, 5000
 
 
@@ -23,6 +24,11 @@ class Folder(NamedTuple):
     source: str
     rank: int
     within: Path | None = None
+
+    @property
+    def base(self) -> Path:
+        """No link below this is followed. A user's folder itself may be one, as with dotfiles."""
+        return self.within or self.path
 
     def read(self, path: Path, content: bytes | None = None) -> Skill:
         try:
@@ -58,6 +64,24 @@ def folders(app: App, workspace: Workspace) -> list[Folder]:
     if found[1].path == shared:
         del found[3]
     return found[1:] if found[0].path == own else found
+
+
+def own_folders(app: App, workspace: Workspace) -> list[Folder]:
+    """Where new skills go: the project's, then the user's. The home folder has only the latter."""
+    return [folder for folder in folders(app, workspace) if folder.source.endswith("-dsh")]
+
+
+def folder_of(app: App, workspace: Workspace, source: str) -> Folder:
+    for folder in folders(app, workspace):
+        if folder.source == source:
+            return folder
+    raise Stale(f"This project no longer has the skill folder {source}.")
+
+
+def main_file(folder: Path) -> Path | None:
+    """The folder's ``SKILL.md``, in any letter case."""
+    names = sorted(os.listdir(folder)) if folder.is_dir() else ()
+    return next((folder / name for name in names if name.lower() == "skill.md"), None)
 
 
 def skills_in(app: App, folder: Folder) -> Iterator[Skill]:
@@ -135,10 +159,9 @@ def _cache(_: App) -> dict[tuple[str, int], tuple[object, Skill | OmdError | Non
 
 def _read_entry(folder: Folder, entry: Path) -> Skill | OmdError | None:
     try:
-        if entry.is_dir():
-            main = sorted(file for file in entry.iterdir() if file.name.lower() == "skill.md")
-            found = folder.read(main[0]) if main else None
-            return OmdError(f"{main[0]}: empty") if found and not found.description else found
+        if main := main_file(entry):
+            skill = folder.read(main)
+            return skill if skill.description else OmdError(f"{main}: empty")
         if entry.suffix.lower() != ".md" or entry.stem.lower() == "skill" or not entry.is_file():
             return None
         skill = folder.read(entry)
@@ -151,7 +174,7 @@ def _read_entry(folder: Folder, entry: Path) -> Skill | OmdError | None:
 
 
 def _stamp(entry: str, most: int = 200) -> list[tuple[str, int, int, int]] | None:
-    """What changes when any file of a skill does. Nothing, if that is not quick to tell."""
+    """The size and change time of each of a skill's files, or ``None`` if there are too many."""
     stamp, queue = [], [entry]
     try:
         for path in queue:

@@ -13,7 +13,7 @@ from ._arguments import Arguments
 from ._change import Change, Revision, Site
 from ._claims import proving_runs
 from ._document import check_name, render
-from ._folders import Folder, folders, is_approved, skills_in
+from ._folders import Folder, folders, is_approved, own_folders, skills_in
 
 
 def prepare_save(session: Session, arguments: Arguments) -> Proposal:
@@ -28,7 +28,8 @@ def prepare_save(session: Session, arguments: Arguments) -> Proposal:
 
 
 def site_for(session: Session, name: str, scope: str | None) -> Site:
-    return _existing(session, name, scope) or _new_site(session, name, scope)
+    folder = own_folders(session.app, session.workspace)[-1 if scope == "user" else 0]
+    return _existing(session, name, scope) or Site(folder, folder.path / name / "SKILL.md")
 
 
 def present(session: Session, site: Site) -> tuple[Revision, dict[str, Any]]:
@@ -84,14 +85,6 @@ def _existing(session: Session, name: str, scope: str | None) -> Site | None:
                 if skill.name == name:
                     return Site(folder, skill.path)
     return None
-
-
-def _new_site(session: Session, name: str, scope: str | None) -> Site:
-    candidates = folders(session.app, session.workspace)
-    own = [folder for folder in candidates if folder.source.endswith("-dsh")]
-    # In the home folder there is only the user's.
-    folder = own[-1] if scope == "user" else own[0]
-    return Site(folder, folder.path / name / "SKILL.md")
 
 
 def _revision(session: Session, folder: Folder, skill: Skill) -> Revision:

@@ -9,10 +9,10 @@ from omd_core import Block, Job, Review, find_secrets
 
 from ._change import Change, Site
 from ._claims import can_hide_failure
+from ._folders import REACH
 from ._words import likeness, words
 
 _ALIKE = 0.6
-_REACH = {"user": "all your projects", "project": "this project"}
 
 
 def review_save(job: Job, change: Change, site: Site, text: str) -> Review:
@@ -22,7 +22,7 @@ def review_save(job: Job, change: Change, site: Site, text: str) -> Review:
     unreviewed = site.folder.within is not None and change.old.pin is None
     effects = [
         f"{'Create' if before is None else 'Replace'} {site.path}",
-        f"It can load in {_REACH[site.folder.scope]} at once, and its description adds "
+        f"It can load in {REACH[site.folder.scope]} at once, and its description adds "
         f"{change.new.context_bytes} bytes to each request.",
     ]
     warnings = find_secrets(text)
@@ -59,7 +59,7 @@ def review_save(job: Job, change: Change, site: Site, text: str) -> Review:
 def review_removal(job: Job, change: Change, site: Site) -> Review:
     effects = (
         f"Delete {site.path}. Other files in its folder stay.",
-        f"It stops loading in {_REACH[site.folder.scope]}. Its text is kept for an undo.",
+        f"It stops loading in {REACH[site.folder.scope]}. Its text is kept for an undo.",
         f"Eval of this revision: {_evidence(job, change.old.digest)}",
     )
     block = diff_block(site.path.name, shown_content(site.content() or b""), "")
@@ -67,17 +67,21 @@ def review_removal(job: Job, change: Change, site: Site) -> Review:
 
 
 def _evidence(job: Job, digest: str) -> str:
+    return f"{'; '.join(eval_results(job, digest)) or 'no evidence; it has not been measured'}."
+
+
+def eval_results(job: Job, digest: str) -> list[str]:
+    """The verdict and figures of each finished eval of this content, in this project."""
     latest = {
         found.comparison: found
         for found in job.app.events.read(Compared, subject=digest)
         if found.finished and found.asset.belongs_in(job.workspace)
     }
-    results = [
+    return [
         f"{found.verdict} ({found.mode}, {found.figures}"
         f"{'' if found.suite_approved else ', on a suite you have not approved'})"
         for found in latest.values()
     ]
-    return "; ".join(results) + "." if results else "no evidence; it has not been measured."
 
 
 def _overlaps(skill: Skill, loaded: dict[str, Skill]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from omd_contracts.hosts import AgentHost
 from omd_core import App, OmdError, Session, digest, structure
 
 from .._settings import Entry, settings_of
@@ -42,7 +43,7 @@ def check_pins(session: Session, plugin_id: str, entry: Entry) -> str:
     """Compare version and integrity, importing nothing. Returns what to import."""
     if entry.kind == "python":
         module, version, integrity = entry.module, *_installed(entry)
-    elif session.host.name != "dsh":
+    elif not isinstance(session.host, AgentHost):
         raise OmdError(f"{plugin_id} is a plugin of the harness, so it loads only there.")
     else:
         found = session.host.request(session, "pluginforge.inspect", module=entry.module)

@@ -11,6 +11,7 @@ from omd_contracts.hosts import agent_host
 from omd_core import (
     Job,
     OmdError,
+    Proposal,
     ProposalHandler,
     Review,
     Session,
@@ -21,11 +22,13 @@ from omd_core import (
     unstructure,
 )
 
+from .._authority import revoke_always
 from .._settings import Entry
 from .catalog import check_pins, entries, entry_named
 
 
 def loaded(_: Session) -> dict[str, Entry]:
+    """For ``session.shared``: the curated plugins that the session has loaded, by id."""
     return {}
 
 
@@ -111,10 +114,8 @@ class Unload(ProposalHandler):
 
     def commit(self, job: Job) -> dict[str, Any]:
         assert job.session is not None
-        app, plugin_id = job.app, job.payload["id"]
-        for grant in app.decisions.grants():
-            if (grant["kind"], grant["digest"]) == ("plugin-load", job.payload["entry"]):
-                app.decisions.revoke(app.proposals.get(grant["proposal"]), via="unloading")
+        plugin_id = job.payload["id"]
+        revoke_always(job.app, "plugin-load", [job.payload["entry"]])
         entry = job.session.shared(loaded).pop(plugin_id, None)
         if entry and entry.kind == "harness":
             for key in (plugin_id, f"{plugin_id} skills"):
@@ -124,11 +125,11 @@ class Unload(ProposalHandler):
         return {"ref": self.target(job)}
 
 
-def prepare(session: Session, plugin_id: str, *, load: bool) -> dict[str, Any]:
+def prepare(session: Session, plugin_id: str, *, load: bool) -> Proposal:
     app, entry = session.app, entry_named(session.app, plugin_id)
     if load:
         check_pins(session, plugin_id, entry)
     elif not is_granted(session, entry) and plugin_id not in session.root.shared(loaded):
         raise OmdError(f"{plugin_id} is not loaded.")
-    kind, payload = "plugin-load" if load else "plugin-unload", {"id": plugin_id}
-    return app.proposals.prepare(session, kind, payload | {"entry": _key(entry)}).summary()
+    payload = {"id": plugin_id, "entry": _key(entry)}
+    return app.proposals.prepare(session, "plugin-load" if load else "plugin-unload", payload)

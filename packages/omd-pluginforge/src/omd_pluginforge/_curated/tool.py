@@ -27,7 +27,8 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
         return {"plugins": _rows(session)}
     if arguments.action == "show":
         return {"plugin": _details(session, plugin_id)}
-    return {"proposal": prepare(session, plugin_id, load=arguments.action == "prepare_load")}
+    proposal = prepare(session, plugin_id, load=arguments.action == "prepare_load")
+    return {"proposal": proposal.summary()}
 
 
 def command(session: Session, text: str) -> str:
@@ -37,7 +38,7 @@ def command(session: Session, text: str) -> str:
             return table(rows, list(rows[0])) if rows else "The catalog is empty."
         case ["load" | "unload" as action, plugin_id]:
             proposal = prepare(session, plugin_id, load=action == "load")
-            return session.app.proposals.apply(Call(session), proposal["id"]).outcome()
+            return session.app.proposals.apply(Call(session), proposal.id).outcome()
         case ["show", plugin_id] | [plugin_id]:
             details = _details(session, plugin_id).items()
             return "\n".join(one_line(f"{key}: {value}") for key, value in details if value)

@@ -14,7 +14,7 @@ from omd_contracts.secrets import is_secret_file
 from omd_contracts.skills import skills_of
 from omd_core import Decider, OmdError, UsageError, one_line, unstructure  # noqa: TID251
 
-from .._folders import scope_of, skills_in
+from .._folders import own_folders, scope_of, skills_in
 from .collection import read_source
 from .dialogue import agreed, in_full, review_for
 from .records import KIND, Content, Installation, Origins, Swap
@@ -55,8 +55,8 @@ def run(args: Namespace, cli: Cli) -> int:
         return 0
     if args.action != "remove" and not args.trial and (args.suite or args.pairs or args.tokens):
         raise UsageError("--suite, --pairs and --tokens go with --try.")
-    shelves = Shelf.all(cli.app, cli.session.workspace)
-    shelves = [shelf for shelf in shelves if args.scope in (None, shelf.folder.scope)]
+    own = own_folders(cli.app, cli.session.workspace)
+    shelves = [Shelf(cli.app, folder) for folder in own if args.scope in (None, folder.scope)]
     if not shelves:
         raise UsageError("The home folder is no project. Use --scope user, or go to a project.")
     return {"add": _add, "update": _update, "remove": _remove}[args.action](args, cli, shelves)
@@ -179,8 +179,8 @@ def _apply(args: Namespace, cli: Cli, shelf: Shelf, plan: Installation) -> int:
 def _rows(cli: Cli) -> Iterator[dict[str, object]]:
     """The skills that load here, and installed ones that are hidden or wait for review."""
     origins, loaded = Origins(cli.app), {s.path: s for s in skills_of(cli.session).values()}
-    shelves = Shelf.all(cli.app, cli.session.workspace)
-    held = (skill for shelf in shelves for skill in skills_in(cli.app, shelf.folder))
+    own = own_folders(cli.app, cli.session.workspace)
+    held = (skill for folder in own for skill in skills_in(cli.app, folder))
     installed = {skill.path: skill for skill in held if origins.get(skill.path.parent)}
     for skill in sorted((installed | loaded).values(), key=lambda skill: skill.name):
         origin = origins.get(skill.path.parent)

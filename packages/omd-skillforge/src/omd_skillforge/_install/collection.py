@@ -17,6 +17,7 @@ from omd_contracts.skills import MAX_FILES as MAX_SKILL_FILES
 from omd_contracts.skills import MAX_PROJECT_BYTES, NOT_CONTENT, Skill, parse_skill
 from omd_core import App, OmdError, inside, open_without_links
 
+from .._folders import main_file
 from .git import MAX_BYTES, MAX_FILES, Fetched, Git
 from .records import Content, Origin
 from .source import Source
@@ -63,7 +64,7 @@ def read_source(app: App, source: Source, names: Sequence[str] = ()) -> Collecti
 def _skills(root: Path, source: Source, names: Sequence[str]) -> tuple[list[Skill], list[str]]:
     if not (start := _contained(root / source.folder, root)).is_dir():
         raise OmdError(f"{start} is not a folder.")
-    declared = [] if _main_file(start) else list(_declared(start, root))
+    declared = [] if main_file(start) else list(_declared(start, root))
     mains = list(_main_files(declared, root)) or list(_main_files([start], root))
     found: dict[str, Skill] = {}
     notes, size = [], 0
@@ -142,7 +143,7 @@ def _declared(start: Path, root: Path) -> Iterator[Path]:
     for entry in [*plugins, *(listed if isinstance(listed, list) else ())]:
         if isinstance(entry, dict) and isinstance(entry.get("source"), str):
             plugin = _contained(start / entry["source"], root)
-            yield plugin if _main_file(plugin) else _contained(plugin / "skills", root)
+            yield plugin if main_file(plugin) else _contained(plugin / "skills", root)
             for named in (entry.get("skills"), _manifest(plugin, "plugin", root).get("skills")):
                 paths = named if isinstance(named, list) else [named]
                 yield from (_contained(plugin / p, root) for p in paths if isinstance(p, str))
@@ -157,18 +158,13 @@ def _manifest(plugin: Path, name: str, root: Path) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
-def _main_file(folder: Path) -> Path | None:
-    names = sorted(os.listdir(folder)) if folder.is_dir() else ()
-    return next((folder / name for name in names if name.lower() == "skill.md"), None)
-
-
 def _main_files(starts: Sequence[Path], root: Path) -> Iterator[Path]:
     """Each SKILL.md, nearest first. A skill's own folder is not searched for more."""
     queue, seen = [Path(os.path.normpath(start)) for start in starts], set()
     for folder in queue:
         if folder.is_dir() and (real := _contained(folder, root).resolve()) not in seen:
             seen.add(real)
-            if main := _main_file(folder):
+            if main := main_file(folder):
                 yield main
             else:
                 queue += sorted(c for c in folder.iterdir() if c.name not in NOT_CONTENT)

@@ -1,13 +1,15 @@
 """The proposal that installs, updates or removes whole skills: all of them, or none."""
 
+from pathlib import Path
 from typing import Any
 
-from omd_contracts.evidence import AssetRemoved, AssetSaved
+from omd_contracts.skills import Skill
 from omd_core import Job, OmdError, ProposalHandler, Recovered, Review, Stale, structure
 
-from .._change import context_bytes
-from .._folders import skill_id
-from .records import Installation, Origins, Swap
+from .._change import Revision, Site, context_bytes
+from .._folders import folder_of
+from .._settle import is_settled, settle
+from .records import Content, Installation, Origins
 from .review import review_of
 from .shelf import Shelf
 
@@ -60,22 +62,14 @@ class InstallHandler(ProposalHandler):
         if any(files not in ({}, swap.old.files, swap.new.files) for files, swap in found):
             return "partial"
         shelf.put({swap.name: swap.old for files, swap in found if files != swap.old.files})
-        if _is_recorded(job, undoing=False):
+        if is_settled(job, undoing=False):
             _settle(job, undoing=True)
         return "old"
 
 
 def _unpack(job: Job) -> tuple[Shelf, Installation]:
     plan = structure(job.payload, Installation)
-    for shelf in Shelf.all(job.app, job.workspace):
-        if shelf.folder.source == plan.into:
-            return shelf, plan
-    raise Stale(f"This project no longer has the skill folder {plan.into}.")
-
-
-def _is_recorded(job: Job, *, undoing: bool) -> bool:
-    events = job.app.events.read(AssetSaved, AssetRemoved, newest_first=True)
-    return (job.id, undoing) in ((event.proposal, event.undo) for event in events)
+    return Shelf(job.app, folder_of(job.app, job.workspace, plan.into)), plan
 
 
 def _settle(job: Job, *, undoing: bool) -> None:
@@ -83,32 +77,16 @@ def _settle(job: Job, *, undoing: bool) -> None:
     shelf, plan = _unpack(job)
     origins = Origins(job.app)
     with job.app.ledger.transaction(sync=True):
-        for swap in () if _is_recorded(job, undoing=undoing) else plan.swaps:
-            gone, now = (swap.new, swap.old) if undoing else (swap.old, swap.new)
-            origins.set(shelf.path / swap.name, now.origin)
-            _record(job, shelf, Swap(swap.name, gone, now), undoing=undoing)
+        for swap in () if is_settled(job, undoing=undoing) else plan.swaps:
+            folder = shelf.path / swap.name
+            origins.set(folder, (swap.old if undoing else swap.new).origin)
+            (before, old), (after, new) = (_stored(shelf, folder, c) for c in (swap.old, swap.new))
+            gone, now = (after, before) if undoing else (before, after)
+            skill = now if now.files and (swap.old if undoing else swap.new).approved else gone
+            settle(job, Site(shelf.folder, skill.path), skill.name, old, new, undoing)
 
 
-def _record(job: Job, shelf: Shelf, swap: Swap, *, undoing: bool) -> None:
-    app, root = job.app, shelf.folder.within
-    loads = bool(swap.new.files) and swap.new.approved
-    old, new = (side.skill(app, shelf.path / swap.name) for side in (swap.old, swap.new))
-    # A replaced revision stays approved, since another branch may still hold it.
-    if root and swap.old.files and (undoing or not loads):
-        app.trust.unpin(job.workspace, old.definition(root))
-    if root and loads:
-        app.trust.pin(job.workspace, new.definition(root))
-    skill = new if loads else old
-    facts: dict[str, Any] = {
-        "asset": skill_id(app, job.workspace, skill.path, skill.name, skill.digest),
-        "session": app.proposals.get(job.id).session,
-        "proposal": job.id,
-        "path": str(skill.path),
-        "undo": undoing,
-    }
-    if not loads:
-        app.events.record(AssetRemoved(**facts))
-        return
-    known = {e.subject: e.revision for e in app.events.read(AssetSaved) if e.path == facts["path"]}
-    facts |= {"revision": known.get(new.digest, len(known) + 1), "previous": swap.old.digest}
-    app.events.record(AssetSaved(**facts, context_bytes=context_bytes(new)))
+def _stored(shelf: Shelf, folder: Path, content: Content) -> tuple[Skill, Revision]:
+    skill, root = content.skill(shelf.app, folder), shelf.folder.within
+    pin = skill.definition(root).record if root and content.files and content.approved else None
+    return skill, Revision("", content.digest, context_bytes(skill), pin)

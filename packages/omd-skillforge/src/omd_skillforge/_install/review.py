@@ -6,16 +6,16 @@ from pathlib import Path
 import attrs
 
 from omd_console.overview import Item, content_blocks, numbered, summary_blocks
-from omd_contracts.evidence import Compared
 from omd_contracts.shared_results import ResultImported
 from omd_contracts.skills import skills_of
 from omd_core import Block, Change, Definition, Job, Review
 
 from .._change import context_bytes
+from .._folders import REACH
+from .._review import eval_results
 from .records import Content, Installation, Swap
 from .shelf import Shelf
 
-_REACH = {"user": "all your projects", "project": "this project"}
 _BUILT = ("node_modules", ".venv")
 
 
@@ -37,7 +37,7 @@ def items_of(shelf: Shelf, plan: Installation) -> list[Item]:
 
 
 def review_of(job: Job, shelf: Shelf, plan: Installation) -> Review:
-    swaps, reach = plan.swaps, _REACH[shelf.folder.scope]
+    swaps, reach = plan.swaps, REACH[shelf.folder.scope]
     what = f"the skill {swaps[0].name}" if len(swaps) == 1 else f"{len(swaps)} skills"
     warnings = (*_warnings(job, shelf, plan), *plan.notes)
     if not any(swap.new.files for swap in swaps):
@@ -89,11 +89,7 @@ def _warnings(job: Job, shelf: Shelf, plan: Installation) -> Iterator[str]:
 
 
 def _results(job: Job, swap: Swap) -> Iterator[str]:
-    events, subject = job.app.events, swap.new.digest
-    for own in {
-        found.comparison: found for found in events.read(Compared, subject=subject)
-    }.values():
-        if own.finished and own.asset.belongs_in(job.workspace):
-            yield f"{swap.name}: Your result: {own.verdict} ({own.mode}, {own.figures})."
-    for imported in events.read(ResultImported, subject=subject):
+    for result in eval_results(job, swap.new.digest):
+        yield f"{swap.name}: Your result: {result}."
+    for imported in job.app.events.read(ResultImported, subject=swap.new.digest):
         yield f"{swap.name}: {imported.result.claim}"

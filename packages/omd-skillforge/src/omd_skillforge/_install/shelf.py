@@ -8,9 +8,9 @@ from pathlib import Path
 
 from omd_contracts.secrets import is_secret_file
 from omd_contracts.skills import MAX_FILES, MAX_PROJECT_BYTES, NOT_CONTENT
-from omd_core import App, OmdError, Stale, Workspace, digest, open_without_links, write_atomically
+from omd_core import App, OmdError, Stale, digest, open_without_links, write_atomically
 
-from .._folders import Folder, folders
+from .._folders import Folder
 from .records import Content, Origins
 
 _NEW, _OLD = ".omd-new-", ".omd-old-"
@@ -19,14 +19,8 @@ _NEW, _OLD = ".omd-new-", ".omd-old-"
 class Shelf:
     def __init__(self, app: App, folder: Folder) -> None:
         self.app, self.folder, self.path = app, folder, folder.path
-        # The user's own folder may be a link, as with dotfiles.
-        self._base = (folder.within or folder.path).resolve()
-        self._real = self._base / folder.path.relative_to(folder.within or folder.path)
-
-    @classmethod
-    def all(cls, app: App, workspace: Workspace) -> list["Shelf"]:
-        """The project's, then the user's. In the home folder there is only the user's."""
-        return [cls(app, f) for f in folders(app, workspace) if f.source.endswith("-dsh")]
+        self._base = folder.base.resolve()
+        self._real = self._base / folder.path.relative_to(folder.base)
 
     def read(self, name: str, *, keep: bool = False) -> Content:
         """What the folder ``name`` holds now. With ``keep``, its files are stored for an undo."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from omd_contracts.diffs import diff_block
-from omd_contracts.evidence import AssetId, AssetRemoved, AssetSaved, project_of
+from omd_contracts.evidence import AssetId, AssetRemoved, AssetSaved, project_of, record_change
 from omd_contracts.rules import Rule, RuleChange, rules_in
 from omd_core import (
     Block,
@@ -94,15 +94,15 @@ def _write(job: Job, change: RuleChange, text: str) -> None:
 
 def _record(job: Job, change: RuleChange, gone: str, now: str, *, undo: bool) -> None:
     project = project_of(job.workspace, change.scope)
-    facts: dict[str, Any] = {"proposal": job.id, "path": change.path, "undo": undo}
+    facts: dict[str, Any] = {"path": change.path, "undo": undo}
 
     def asset(text: str) -> AssetId:
         rule = Rule(text, change.scope, Path(change.path))
         return AssetId.of(project, rule.ref, rule.digest)
 
     if gone:
-        job.app.events.record(AssetRemoved(asset=asset(gone), **facts))
+        record_change(job, AssetRemoved(asset=asset(gone), **facts))
     if now:
         size = len(now.encode())
         facts |= {"previous": gone and asset(gone).digest, "context_bytes": size}
-        job.app.events.record(AssetSaved(asset=asset(now), revision=1, **facts))
+        record_change(job, AssetSaved(asset=asset(now), revision=1, **facts))
