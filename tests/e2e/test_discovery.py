@@ -12,7 +12,7 @@ import pytest
 
 from omd_core._sessions.toolbox import ToolOffered
 from omd_dsh._offering import GROUPS
-from omd_testing import Machine, ScriptedModel, script
+from omd_testing import Machine, ScriptedModel, apply_proposal, script
 
 from .editor import open_editor
 
@@ -33,6 +33,7 @@ def omd_tools():
 def omd_guards():
     yield Guard("no", lambda: lambda *_: Verdict("deny", "Not that."), ("axe",))
 """
+RULE = 'Fire the kiln with "make fire", never by hand, and wait until it is cool.'
 WITHHELD = {tool for group in GROUPS for tool in group.tools}
 JOBS = {"job_output", "job_list", "job_kill"}
 GOALS = {"create_goal", "get_goal", "update_goal"}
@@ -83,6 +84,8 @@ def headless(tmp_path_factory):
             search(query="search file contents with a regular expression", limit=1),
             search(action="report_gap", query="weave a cloth basket"),
             search(query="weave a cloth basket"),
+            ("skill_control", {"action": "prepare_rule", "text": RULE}),
+            apply_proposal,
         )
         machine.headless()
         requests, gaps = list(model.requests), machine.run("gaps", "--json").json
@@ -156,6 +159,13 @@ def test_a_search_finds_the_harnesss_tools_or_records_a_gap(headless):
     assert found.json["hits"][0]["ref"] == "tool:grep"
     weights = {gap["query"]: gap["weight"] for gap in headless.gaps}
     assert weights == {"marinate tofu": 1, "weave a cloth basket": 1.25}
+
+
+def test_a_proposals_results_repeat_neither_its_text_nor_each_other(headless):
+    prepared, applied = headless.results[-2:]
+    assert prepared.json["proposal"]["title"] == "Add a project rule: <your text>"
+    assert prepared.json["proposal"]["effects"] and "effects" not in applied.json["proposal"]
+    assert "Nothing has changed yet" in applied.text and "kiln" not in applied.text
 
 
 async def converse(machine, model):

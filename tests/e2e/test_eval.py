@@ -36,8 +36,8 @@ def add_task(machine, name, prompt, **more):
     return machine.write(f"suite/{name}/task.yml", json.dumps(task))
 
 
-def add_skill(machine, name, advice):
-    text = f"---\nname: {name}\ndescription: Use for the riddle.\n---\n{advice}\n"
+def add_skill(machine, name, advice, description="Use for the riddle."):
+    text = f"---\nname: {name}\ndescription: {description}\n---\n{advice}\n"
     return machine.write(machine.home.root / "skills" / name / "SKILL.md", text)
 
 
@@ -69,7 +69,9 @@ def test_a_useful_skill_helps_until_one_byte_of_it_changes(machine, model):
     model.respond = reader_of_skills
     add_task(machine, "first", "Solve it; guess 7.")
     add_task(machine, "second", "Solve <script>it</script>; guess 8.")
-    skill = add_skill(machine, "riddle-key", "ANSWER=42")
+    # The list of skills is full before it reaches the one under test.
+    for name in [*"abcdefghijklmnop", "riddle-key"]:
+        skill = add_skill(machine, name, "ANSWER=42", "Use for the riddle. " * 25)
     absent = machine.run("eval", "ablate", "skill:riddle-none", *SUITE, check=False)
     assert absent.code == 1 and "file skill:riddle-none" in absent.err
 
@@ -77,6 +79,8 @@ def test_a_useful_skill_helps_until_one_byte_of_it_changes(machine, model):
     result = evaluate(machine, "ablate", "skill:riddle-key", *SUITE, *reports, code=0)
 
     assert result["verdict"] == "helps" and result["low"] > 0 and result["pairs"] <= 8
+    assert any("`riddle-key`: Use" in request.text for request in model.requests)
+    assert not any("`p`: Use" in request.text for request in model.requests)
     without, having = result["arms"]
     assert (without["steps"], having["steps"]) == (2, 3) and having["tokens"] > without["tokens"]
     assert ElementTree.parse(machine.workspace / "junit.xml").find("*").get("failures") == "0"

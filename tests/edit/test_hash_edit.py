@@ -27,8 +27,9 @@ def test_a_replacement_keeps_endings_bom_and_mode(session, machine, before, afte
     file = machine.write("f", before)
     file.chmod(0o751)
 
-    edit(session, "replace", expected_anchors=anchors(session)[1:3], text="x\ny")
+    done = edit(session, "replace", expected_anchors=anchors(session)[1:3], text="x\ny")
 
+    assert done.text.splitlines()[1:3] == anchors(session)[1:3]
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (after, 0o751)
 
 

@@ -66,7 +66,9 @@ def _show(session: Session, ref: str) -> dict[str, Any]:
     if capability is None:
         raise OmdError(f"There is no capability {ref[:200]!r}. Search to find its ref.")
     _offer(session, [capability])
-    row = as_row(capability)
+    # An offered tool's whole description comes with the next request.
+    follows = session.host.keeps_sessions and capability.kind == "tool"
+    row = as_row(capability, longest_summary=_LONGEST_SUMMARY if follows else None)
     # On a terminal no later request will carry the tool's schema.
     if not session.host.keeps_sessions and (tool := session.tools.find(capability.tool)):
         row["parameters"] = tool.definition()["parameters"]

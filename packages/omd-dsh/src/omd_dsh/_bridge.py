@@ -37,6 +37,7 @@ from omd_sandbox import backend
 
 from . import _skills
 from ._chat.outcomes import heard
+from ._echoes import without_echoes
 from ._guarding import judge_call, screen_result
 from ._host import HarnessHost, state_of
 from ._rpc import Params, Peer
@@ -203,7 +204,8 @@ class Bridge:
     def _run_tool(self, params: Params, cancelled: Event) -> object:
         session = self._session(params)
         call = Call(session, params["call"], cancelled)
-        return unstructure(session.run_tool(params["name"], params.get("arguments"), call))
+        result = session.run_tool(params["name"], params.get("arguments"), call)
+        return unstructure(without_echoes(session, params.get("arguments"), result))
 
     def _run_command(self, params: Params, _cancelled: Event) -> object:
         session = self._session(params)

@@ -74,8 +74,11 @@ def _edit(document: Document, path: Path, arguments: Arguments, call: Call) -> s
         document = Document.read(path)
         added = document.splice(*_range(document, arguments), arguments.text)
         write_atomically(path, document.content, below=Path(path.anchor))
-    shown = _page(document, max(after, 1), min(added + 2, MAX_ROWS))
-    return f"Removed {count} lines and added {added}; later lines have new anchors.\n{shown}"
+    # The model has just written these lines, so it needs only their anchors.
+    anchors = [document.anchor(after + 1 + line) for line in range(min(added, MAX_ROWS))]
+    following = _page(document, after + added + 1, 1)
+    said = f"Removed {count} lines and added {added}; later lines have new anchors."
+    return "\n".join([said, *anchors, following])
 
 
 def _range(document: Document, arguments: Arguments) -> tuple[int, int]:
