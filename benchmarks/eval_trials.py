@@ -20,8 +20,9 @@ from pathlib import Path
 
 from omd_contracts.session_events import TurnEnded, TurnStarted, UserMessage
 from omd_core import Session, SessionEnded, ToolFinished
+from omd_eval._recipes import Recipe
 from omd_eval._scratch import scratch_folder
-from omd_eval._site import Recipe, Site
+from omd_eval._site import Site
 from omd_testing import Machine, ScriptedHost, ScriptedModel, script
 
 WORK = ("bash", {"command": "echo 42 > answer.txt", "description": "Answer"})

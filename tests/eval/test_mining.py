@@ -9,13 +9,14 @@ import pytest
 import yaml
 
 from omd_contracts.evaluation import Transcript
-from omd_core import OmdError, hookimpl
+from omd_core import OmdError, canonical_json, digest, hookimpl
 from omd_eval._judge import failures, flaws
-from omd_eval._mining import mine, prepare_mining
 from omd_eval._mining._command import find_test_command
+from omd_eval._mining._mine import mine
+from omd_eval._mining._order import prepare_mining
 from omd_eval._mining._prompt import write_prompt
 from omd_eval._site import Site
-from omd_eval._suites import find_tasks, load_task
+from omd_eval._suites import find_tasks, freeze_suite, load_task
 from omd_eval.hooks import TaskSource
 from omd_testing import Machine, ScriptedModel
 
@@ -97,6 +98,22 @@ def test_the_suite_is_small_and_runs_unedited_on_a_teammates_clone(mined, app, m
     machine.write(site.workspace / "calc.py", "ONE = 2\ndef add(a, b): return a + b")
     machine.write(site.workspace / "tests/test_one.py", cases(one="pass"))
     assert "test_one" in failures(app, task, site, Transcript())[0]
+
+
+def test_a_task_is_the_same_one_after_its_commit_is_rebased_or_amended(app, machine):
+    def identity(base, code, test):
+        start = commit(machine, "Start", {"a.py": base, "test_a.py": base})
+        fix = commit(machine, "Fix", {"a.py": f"{base}{code}\n", "test_a.py": f"{base}{test}\n"})
+        keys = {"prompt": fix, "commit": start, "fix": fix, "assertions": [{"command": "false"}]}
+        file = machine.write(".dsh/t/task.yml", yaml.dump(keys))
+        return fix, freeze_suite(app, [file]).identities(app)["t"]
+
+    first, known = identity("", "code", "test")
+
+    assert known == digest(canonical_json(first)), "what the ledger holds about it stays valid"
+    assert identity("rebased\n", "amended", "test")[1] == known
+    assert identity("again\n", "amended", "reformatted")[1] == known
+    assert identity("", "other code", "other test")[1] != known
 
 
 def test_an_absolute_link_from_another_machine_means_this_clones_folder(app, machine):

@@ -10,9 +10,11 @@ import pytest
 
 import omd_sandbox
 from omd_core import OmdError
+from omd_eval._caches import CacheCopy
 from omd_eval._lending import lendable
+from omd_eval._recipes import Recipe
 from omd_eval._scratch import scratch_folder
-from omd_eval._site import Recipe, Site
+from omd_eval._site import Site
 from omd_eval._trees import LINK, File, read_tree, remove, write_tree
 from omd_testing.fixtures import missing
 
@@ -180,3 +182,24 @@ def test_checks_get_what_set_up_cached_and_agents_get_nothing_that_checks_cached
 
     assert site.run(check, seconds=60) == (0, "got\n")
     assert list(site.cache.rglob("package")) and not list(site.cache.rglob("compiled"))
+
+
+def test_go_keeps_its_compiled_dependencies_and_nothing_of_an_earlier_trial(machine, site, program):
+    program("go")
+    files = {
+        "go.mod": "module own\ngo 1.17\nrequire example.org/lib v1.0.0\n",
+        "own.go": 'package own\nimport _ "example.org/lib"',
+        "vendor/modules.txt": "# example.org/lib v1.0.0\n## explicit\nexample.org/lib\n",
+        "vendor/example.org/lib/lib.go": "package lib",
+    }
+    recipe = Recipe({f"m/{name}": File(text.encode()) for name, text in files.items()})
+    agent = CacheCopy(site.shared / "cache", site.shared.parent)
+    work = 'cd m && ls "$GOCACHE"; go build -v && touch "$GOCACHE/left"'
+
+    for _ in range(2):
+        site.prepare(recipe)
+        site.reset_caches(agent)
+        for cache in (agent.root, None):
+            code, said = site.run(work, seconds=120, cache=cache)
+            assert code == 0 and {"README", "own"} <= set(said.split()), said
+            assert "left" not in said and "example.org/lib" not in said

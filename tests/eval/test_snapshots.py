@@ -6,7 +6,7 @@ import pytest
 
 from omd_core import OmdError, canonical_json
 from omd_eval._arms import Arm, Copies, make_home, with_instructions
-from omd_eval._site import Recipe
+from omd_eval._recipes import Recipe
 from omd_eval._snapshots import Snapshot, Snapshots, sole_difference
 from omd_eval._trees import File, pack
 

@@ -3,23 +3,21 @@
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
 
 from omd_console.cli import Cli
-from omd_contracts.experiments import Progress, Request
+from omd_contracts.experiments import Request
 from omd_core import OmdError, one_line, structure, visible, write_atomically
 
-from . import _mining
 from ._capture import capture_task
 from ._checking import check_tasks
 from ._choosing import named_suite
 from ._listing import RUN_COLUMNS, run_rows, transcript_of, when
 from ._planning import make_plan
 from ._plans import Plan, with_budget
+from ._progress import progress_bar
 from ._proposal import propose_run, propose_suite, stop_run, withdraw_approval
 from ._reports import html, junit
 from ._results import Result, result_of
@@ -116,13 +114,6 @@ def check(args: Namespace, cli: Cli) -> int:
     return 0
 
 
-def mine(args: Namespace, cli: Cli) -> None:
-    order = _mining.approved_order(args, cli)
-    with _progress_bar() as watch:
-        mined = _mining.mine(cli.app, order, watch)
-    _mining.present(args, cli, order, mined)
-
-
 def sessions(args: Namespace, cli: Cli) -> None:
     rows = [
         {
@@ -160,34 +151,13 @@ def _request(args: Namespace, mode: str) -> Request:
 def _carry_out(args: Namespace, cli: Cli, plan: Plan, *, queued: bool = False) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with _progress_bar() as watch:
+        with progress_bar() as watch:
             result = carry_out(cli.app, plan, watch, queued=queued)
     except KeyboardInterrupt:
         print(f"omd: Interrupted. To go on: omd eval resume {plan.id}", file=sys.stderr)
         raise
     _present(args, cli, result)
     return result.exit_code
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[Progress], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich import console, progress
-
-    columns = (
-        progress.TextColumn("{task.fields[unit]}"),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        row = bar.add_task("", total=None, unit="")
-        yield lambda now: bar.update(
-            row, completed=now.done, total=now.total, description=now.detail, unit=now.unit
-        )
 
 
 def _present(args: Namespace, cli: Cli, result: Result) -> None:

@@ -14,9 +14,9 @@ from omd_core import App, OmdError, Session, lazy, write_atomically
 
 from ._hiding import AGENT_FOLDERS
 from ._instructions import KIND, TRIAL_HOME, is_instructions
+from ._recipes import Recipe
 from ._repository import blob_id
 from ._rules import RULE, with_rules
-from ._site import Recipe
 from ._snapshots import Snapshot, live_state, with_secrets
 from ._trees import File, relative_path
 from ._worktree import belongs_in_a_task

@@ -2,7 +2,6 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 import attrs
 
@@ -10,7 +9,7 @@ from omd_contracts.evaluation import FinishedTrial
 from omd_core import OmdError
 
 from ._finished import Finished
-from ._test_runs import TestRun, family, run_command, run_tests
+from ._test_runs import Check, TestRun, family
 from ._trees import relative_path
 
 _SHOWN_OUTPUT = 1500
@@ -18,18 +17,18 @@ _SHOWN_TESTS = 5
 _RETRIES = 2
 
 
-def _is_pattern(_: object, __: Any, pattern: str) -> None:
+def _pattern(text: str) -> str:
     try:
-        re.compile(pattern)
+        return re.compile(text).pattern
     except re.error as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        raise OmdError(f"{text!r} is not a regular expression: {error}") from None
 
 
 @attrs.frozen
 class Command:
     run: str
     exit: int = 0
-    output: str = attrs.field(default="", validator=_is_pattern)
+    output: str = attrs.field(default="", converter=_pattern)
     seconds: float = attrs.field(default=120.0, validator=attrs.validators.gt(0))
     network: bool = False
 
@@ -48,19 +47,13 @@ class Tests:
 @attrs.frozen
 class Match:
     path: str
-    pattern: str = attrs.field(validator=_is_pattern)
+    pattern: str = attrs.field(converter=_pattern)
 
 
 def command(given: str | Command, trial: Finished) -> str | None:
     wanted = Command(given) if isinstance(given, str) else given
-    run = run_command(
-        trial,
-        wanted.run,
-        seconds=wanted.seconds,
-        network=wanted.network,
-        exit=wanted.exit,
-        reads_output=bool(wanted.output),
-    )
+    check = Check(trial, wanted.run, wanted.seconds, wanted.network)
+    run = check.run_command(exit=wanted.exit, reads_output=bool(wanted.output))
     if run.code is None:
         problem = f"did not end within {wanted.seconds:g} s"
     elif run.code != wanted.exit:
@@ -77,9 +70,7 @@ def tests(given: str | Tests, trial: Finished) -> str | None:
     unmet = [*wanted.must_pass, *wanted.keep_passing]
     named = bool(unmet)
     for _ in range(1 + _RETRIES):
-        run = run_tests(
-            trial, wanted.run, seconds=wanted.seconds, network=wanted.network, named=named
-        )
+        run = Check(trial, wanted.run, wanted.seconds, wanted.network).run_tests(named=named)
         if run.code is None:
             return f"`{wanted.run}` did not end within {wanted.seconds:g} s"
         if not named or run.doubt or not run.results:
@@ -116,12 +107,8 @@ def _explained(names: list[str], run: TestRun) -> str:
 
 
 def answer_matches(pattern: str, trial: FinishedTrial) -> str | None:
-    try:
-        _is_pattern(None, None, pattern)
-    except ValueError as error:
-        raise OmdError(str(error)) from None
     answer = trial.transcript.answer
-    if _found(pattern, answer):
+    if _found(_pattern(pattern), answer):
         return None
     return f"nothing in the final answer matches {pattern!r}: {answer[-400:]!r}"
 

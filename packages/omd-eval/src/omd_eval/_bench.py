@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import attrs
@@ -16,13 +16,13 @@ from omd_contracts.evaluation import TRIALS, Transcript, TrialRuntime
 from omd_contracts.skills import SKILLS_UNDER_TEST
 from omd_core import App, OmdError, Workspace, redact_data, unstructure
 
-from . import _caches
 from ._arms import Arm, Copies, contested, linked_folders, make_home, with_instructions
+from ._caches import CacheCopy
 from ._hiding import answers, copies_of_skills
 from ._judge import failures
-from ._mirror import Mirror
+from ._recipes import Recipe
 from ._scratch import scratch_folder
-from ._site import Recipe, Site
+from ._site import Site
 from ._tasks import Task
 from ._trees import remove
 
@@ -66,7 +66,7 @@ class Experiment:
 class _Slot:
     folder: Path
     site: Site
-    cache: Mirror
+    cache: CacheCopy
     recipes: Mapping[str, Recipe]
     runtime: TrialRuntime
 
@@ -99,8 +99,7 @@ class Bench:
             except BaseException:
                 self._retire(slot)
                 raise
-            with self._changed:
-                self._idle[order.arm].append(slot)
+            self._idle[order.arm].append(slot)
             return outcome
         finally:
             with self._changed:
@@ -120,7 +119,7 @@ class Bench:
     def _try(self, slot: _Slot, task: Task) -> Outcome:
         site = slot.site
         site.prepare(slot.recipes[task.name])
-        _caches.refresh(slot.cache, site.cache)
+        site.reset_caches(slot.cache)
         raw = slot.runtime.run(task.spec.prompt, site.workspace, **attrs.asdict(task.spec.limits))
         transcript = Transcript(**redact_data(unstructure(raw)))
         if transcript.ending != "error" and (problem := self._our_fault(transcript)):
@@ -149,14 +148,10 @@ class Bench:
         return f"A tool needed a program that was not downloaded yet. {failed}".strip()
 
     def _take(self, arm: int) -> _Slot:
-        while True:
-            with self._changed:
-                slot = self._idle[arm].pop() if self._idle[arm] else None
-            if slot is None:
-                break
-            if slot.runtime.alive:
-                return slot
-            self._retire(slot)
+        with suppress(IndexError):
+            while not (slot := self._idle[arm].pop()).runtime.alive:
+                self._retire(slot)
+            return slot
         slot = self._boot(self._experiment.arms[arm])
         with self._changed:
             self._slots.add(slot)
@@ -192,7 +187,7 @@ class Bench:
         read |= opened
         # Under bubblewrap, a home in the temp folder would be out of sight.
         read |= set(linked_folders(app).values())
-        cache = Mirror(omd_sandbox.project_cache(home.environ, site.workspace), folder)
+        cache = CacheCopy(omd_sandbox.project_cache(home.environ, site.workspace), folder)
         # An MCP server that npx or uvx starts needs a cache that it can write, too.
         environ = {**home.environ, **omd_sandbox.cache_variables(cache.root)}
         del environ["XDG_CACHE_HOME"]

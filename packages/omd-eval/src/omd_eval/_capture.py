@@ -3,24 +3,24 @@
 import itertools
 import re
 import shlex
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import attrs
 
 from omd_contracts.evidence import AssetSaved
-from omd_core import App, OmdError, Session, UsageError, inside
+from omd_core import App, OmdError, Session, UsageError
 
+from ._git import git
 from ._lending import lendable
 from ._rehearsal import rehearse, untried
 from ._roles import is_checking_script, is_test
 from ._steps import preparing_commands, split_installing, verifying_command
 from ._suites import captured_folder
-from ._tasks import Spec, Task, write_task_file
+from ._tasks import TREES, Spec, Task, write_task_file
 from ._trees import LINK, File, Tree, write_tree
 from ._turns import Turn, recorded_turns, states_of
-from ._worktree import git, whole_tree
+from ._worktree import whole_tree
 
 
 @attrs.frozen
@@ -93,22 +93,11 @@ def _drafted(
 
 
 def _write(task: Task, folder: Path, turn: Turn) -> None:
-    for tree in ("fixture", "checks", "solution"):
+    for tree in TREES:
         if files := getattr(task, tree):
             write_tree(files, folder / tree)
-    spec = task.spec
-    keys = {
-        "prompt": spec.prompt,
-        "commit": spec.commit,
-        "absent": list(spec.absent),
-        "deletes": list(spec.deletes),
-        "links": list(spec.links),
-        "setup": list(spec.setup),
-        "session": turn.session,
-        "origin": "" if inside(folder, Path(turn.root)) else turn.root,
-        "assertions": list(spec.assertions),
-    }
-    write_task_file(folder / "task.yml", keys)
+    spec = attrs.evolve(task.spec, session=turn.session)
+    write_task_file(folder / "task.yml", spec, Path(turn.root))
 
 
 def _spelled(root: Path) -> re.Pattern[str]:
@@ -184,12 +173,8 @@ def _new_folder(suite: Path, name: str, prompt: str) -> Path:
         raise UsageError("A task's name is up to 64 letters, digits, dots and dashes.")
     if name and (suite / name).exists():
         raise OmdError(f"{suite / name} exists already. Choose another name.")
-    folder = next(suite / n for n in _names(name, prompt) if not (suite / n).exists())
+    stem = name or "-".join(re.findall(r"\w+", prompt.lower())[:5])[:40] or "task"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    folder = next(suite / each for each in names if not (suite / each).exists())
     folder.mkdir(parents=True)
     return folder.resolve()
-
-
-def _names(name: str, prompt: str) -> Iterator[str]:
-    stem = name or "-".join(re.findall(r"\w+", prompt.lower())[:5])[:40] or "task"
-    yield stem
-    yield from (f"{stem}-{number}" for number in itertools.count(2))

@@ -7,8 +7,8 @@ from omd_contracts.experiments import Watch
 from omd_core import App, OmdError, canonical_json, digest
 
 from ._judge import flaws
+from ._scratch import on_sites
 from ._site import Site
-from ._site_pool import on_sites
 from ._store import Store
 from ._tasks import Task
 

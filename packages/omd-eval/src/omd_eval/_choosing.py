@@ -13,7 +13,8 @@ from omd_sandbox import agent_can_write
 
 from ._capture import teaching_turn, write_untried
 from ._gate import tasks_apart_from_gain
-from ._mining import MiningOrder, mine, prepare_mining
+from ._mining._mine import mine
+from ._mining._order import MiningOrder, prepare_mining
 from ._plans import Plan
 from ._scratch import scratch_folder
 from ._snapshots import FrozenAsset
@@ -182,5 +183,4 @@ def only(app: App, choice: Choice, names: Collection[str]) -> Choice:
     if unknown := sorted(set(names) - set(choice.suite.names)):
         raise OmdError(f"The suite {choice.name} has no task {unknown[0]}.")
     records = [record for record in choice.suite.records if record["name"] in names]
-    key = app.ledger.put_blob(canonical_json({"version": 1, "tasks": records}))
-    return attrs.evolve(choice, suite=Suite(key, records), source=choice.grant)
+    return attrs.evolve(choice, suite=Suite.of(app, records), source=choice.grant)

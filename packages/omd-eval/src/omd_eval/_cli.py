@@ -11,7 +11,14 @@ _SNAPSHOT = "current, without:REF, a proposal's id or a digest"
 _SUITE = "history, starter, captured, project, a folder of tasks, or one task"
 _MODEL = "run on this model; in a diff, only the candidate does"
 _TARGET = "an instruction file, skill:NAME, mcp:NAME, a plugin's ref, or a proposal's id"
-_SHARING = {"export": "_sharing:export_result", "import": "_sharing:import_results"}
+# The function of each action that has none of its own name in `_actions`.
+_ELSEWHERE = {
+    **dict.fromkeys(("run", "ablate", "quick", "diff"), "_actions:start"),
+    "list": "_actions:runs",
+    "mine": "_mining._cli:run",
+    "export": "_sharing:export_result",
+    "import": "_sharing:import_results",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -107,8 +114,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, cli: Cli) -> int | None:
-    starts = args.action in ("run", "ablate", "quick", "diff")
-    function = "start" if starts else {"list": "runs"}.get(args.action, args.action)
-    name = _SHARING.get(args.action, f"_actions:{function}")
+    name = _ELSEWHERE.get(args.action, f"_actions:{args.action}")
     status: int | None = lazy(f"omd_eval.{name}")()(args, cli)
     return status

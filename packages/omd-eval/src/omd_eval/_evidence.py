@@ -11,11 +11,11 @@ import attrs
 
 from omd_core import OmdError, one_line
 
-from ._finished import Finished, finished_state
-from ._runners import calls, find_runner
+from ._finished import finished_state
+from ._runners import Call, Runner
 from ._site import Site
 from ._tasks import Task
-from ._test_runs import TestRun, family, reports_each_test, run_command, run_tests
+from ._test_runs import Check, TestRun, family
 
 RUN_SECONDS = 600.0
 HANG_SECONDS = 30.0
@@ -54,16 +54,14 @@ class Examiner:
 
     def examine(self, task: Task, command: str, tests: Sequence[str], added: str) -> ProvingTests:
         """``tests`` are the changed files of tests, and ``added`` is their new text."""
-        start = finished_state(task, self.site, solved=False)
-        if not reports_each_test(start, command):
+        check = Check(finished_state(task, self.site, solved=False), command)
+        if not check.runner or not check.reports_each_test:
             return self._by_exit_code(task, command)
-        narrow = _narrowed(start, command, tests)
+        narrow = _narrowed(command, tests, *check.runner)
         after, before = self._first_runs(task, narrow)
-        if (
-            not _fixed(before, after)
-            and narrow != command
-            and _may_reach_others(start, command, tests)
-        ):
+        # Changed test data or helpers may be used by other files of tests.
+        may_reach_others = not all(map(check.runner[0].modules.search, tests))
+        if not _fixed(before, after) and narrow != command and may_reach_others:
             narrow = command
             after, before = self._first_runs(task, command)
         if not _fixed(before, after):
@@ -129,7 +127,7 @@ class Examiner:
         trial = finished_state(task, self.site, solved=solved)
         trial.lay_checks()
         began = time.monotonic()
-        run = run_tests(trial, command, seconds=seconds)
+        run = Check(trial, command, seconds).run_tests()
         self._took = time.monotonic() - began
         if run.code is None and solved and seconds == RUN_SECONDS:
             raise Unfit(f"`{command}` did not end within {seconds:g} s")
@@ -140,7 +138,7 @@ class Examiner:
         for solved in (True, False, True, False):
             trial = finished_state(task, self.site, solved=solved)
             trial.lay_checks()
-            run = run_command(trial, command, seconds=RUN_SECONDS)
+            run = Check(trial, command, RUN_SECONDS).run_command()
             output = run.output.replace(f"{trial.workspace}/", "").strip()[-1000:]
             if (run.code == 0 and not run.doubt) != solved:
                 said = f"fails after the change: {one_line(output[-300:])}"
@@ -151,20 +149,12 @@ class Examiner:
         )
 
 
-def _narrowed(start: Finished, command: str, tests: Sequence[str]) -> str:
-    found = find_runner(calls(command, start.read_original))
-    if not found or found[1].parent or not command.endswith(found[1].typed):
+def _narrowed(command: str, tests: Sequence[str], runner: Runner, call: Call) -> str:
+    if call.parent or not command.endswith(call.typed):
         return command
-    runner, call = found
     files = [os.path.relpath(path, call.folder) for path in tests if runner.modules.search(path)]
     files = [path for path in files if not path.startswith(("..", "-"))]
     return runner.only(command, files) if files else command
-
-
-def _may_reach_others(start: Finished, command: str, tests: Sequence[str]) -> bool:
-    """Whether the change includes test data or helpers, which other test files may use."""
-    found = find_runner(calls(command, start.read_original))
-    return found is not None and not all(map(found[0].modules.search, tests))
 
 
 def _ever(runs: Sequence[TestRun], outcome: str) -> set[str]:

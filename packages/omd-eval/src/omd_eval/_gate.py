@@ -1,20 +1,19 @@
 """The gate on promotion. It reads stored trials, and applies nothing."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import attrs
 
 from omd_contracts.evaluation import GateDecision
 from omd_contracts.evidence import GAINS
-from omd_core import App, Session, canonical_json, digest
+from omd_core import App, Session
 
 from ._results import BAD_VERDICTS, Result
 from ._settings import settings
 from ._statistics import ALPHA
 from ._store import Store
 from ._suites import Suite
-from ._tally import Tally, compare
+from ._tally import compare
 
 
 def decide(session: Session, subject: str) -> GateDecision:
@@ -22,16 +21,16 @@ def decide(session: Session, subject: str) -> GateDecision:
     measured = [result for result in results if result.plan.asset.belongs_in(session.workspace)]
     evidence = {"comparisons": [result.evidence() for result in measured]}
     approved = [result for result in measured if result.suite_approved]
-    for tally in approved:
-        if tally.standing in BAD_VERDICTS:
-            reason = f"The run {tally.plan.id} on {tally.plan.suite_name} says {tally.standing}."
+    for result in approved:
+        if result.standing in BAD_VERDICTS:
+            reason = f"The run {result.plan.id} on {result.plan.suite_name} says {result.standing}."
             return GateDecision(False, reason, evidence)
     gains = _gains(approved)
     for gain in gains:
-        if any(_holds_elsewhere(tally, _tried(gain)) for tally in approved):
+        if any(_holds_elsewhere(result, _tried(gain)) for result in approved):
             reason = f"The run {gain.plan.id} says {gain.standing}, and other tasks do not regress."
             return GateDecision(True, reason, evidence)
-    ref = next((tally.plan.ref for tally in measured), "REF")
+    ref = next((result.plan.ref for result in measured), "REF")
     missing = [] if gains else [f"an ablation that says helps or saves (omd eval ablate {ref})"]
     missing.append(
         "a diff that says no-regression on other tasks than those that showed the gain "
@@ -49,7 +48,7 @@ def tasks_apart_from_gain(app: App, subject: str, suite: Suite) -> list[str]:
     gains = _gains(_measurements(app, subject))
     # The earliest gain, so that the answer stays the same as more runs are made.
     spent = _tried(gains[-1]) if gains else set()
-    return [name for name, identity in _identities(suite).items() if identity not in spent]
+    return [name for name, identity in suite.identities(app).items() if identity not in spent]
 
 
 def _measurements(app: App, subject: str) -> list[Result]:
@@ -61,31 +60,19 @@ def _measurements(app: App, subject: str) -> list[Result]:
     return [result for result in found if result.rounds and result.plan.mode != "run"]
 
 
-def _gains(tallies: Iterable[Tally]) -> list[Tally]:
-    return [tally for tally in tallies if tally.plan.mode == "ablate" and tally.standing in GAINS]
+def _gains(results: Iterable[Result]) -> list[Result]:
+    return [
+        result for result in results if result.plan.mode == "ablate" and result.standing in GAINS
+    ]
 
 
-def _holds_elsewhere(tally: Tally, spent: set[str]) -> bool:
-    identities = _identities(tally.suite)
-    rounds = [trials for trials in tally.rounds if identities[trials[0].task] not in spent]
+def _holds_elsewhere(result: Result, spent: set[str]) -> bool:
+    identities = result.suite.identities(result.app)
+    rounds = [trials for trials in result.rounds if identities[trials[0].task] not in spent]
     passed = any(trials[-1].passed for trials in rounds)
-    return tally.plan.mode != "quick" and passed and compare(tally.plan, rounds).not_worse
+    return result.plan.mode != "quick" and passed and compare(result.plan, rounds).not_worse
 
 
-def _tried(tally: Tally) -> set[str]:
-    identities = _identities(tally.suite)
-    return {identities[trials[0].task] for trials in tally.rounds}
-
-
-def _identities(suite: Suite) -> dict[str, str]:
-    return {record["name"]: task_identity(record) for record in suite.records}
-
-
-def task_identity(record: Mapping[str, Any]) -> str:
-    """A renamed copy of a task, or one with other checks, is the same task.
-
-    The prompt of a mined one quotes test output, which can differ each time that it is mined.
-    """
-    spec = record["spec"]
-    given = [spec["prompt"].split(), record["fixture"], spec.get("commit")]
-    return digest(canonical_json(spec.get("fix") or given))
+def _tried(result: Result) -> set[str]:
+    identities = result.suite.identities(result.app)
+    return {identities[trials[0].task] for trials in result.rounds}

@@ -1,27 +1,20 @@
 """Reads commits: which ones change code and tests, and what a commit's fix and tests are."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import attrs
 
-from omd_core import App, OmdError
+from omd_core import App, OmdError, canonical_json, digest
 
-from ._roles import (
-    INLINE_TESTS,
-    is_configuration,
-    is_prose,
-    is_test,
-    split_rust,
-    whole_files,
-)
+from ._git import SUBMODULE, contents, differences, git
+from ._roles import INLINE_TESTS, is_configuration, is_prose, is_test, split_rust, whole_files
+from ._store import Store
 from ._tasks import Task
-from ._trees import File, refuse_if_large
-from ._worktree import belongs_in_a_task, git
-
-_SUBMODULE = 0o160000
+from ._trees import File
+from ._worktree import belongs_in_a_task
 
 
 class LoggedCommit(NamedTuple):
@@ -48,9 +41,20 @@ class Fix:
 
     def added_lines(self, tree: dict[str, File]) -> Iterator[str]:
         for path, file in tree.items():
-            old = set(self.before.get(path, b"").splitlines())
+            old = self._old_lines(path)
             new = (line for line in file.content.splitlines() if line not in old)
             yield from (line.decode(errors="replace").strip() for line in new)
+
+    def digest_of(self, tree: dict[str, File]) -> str:
+        """Of the lines that came and went in these files, so it stays the same after a rebase."""
+        lines = {
+            path: sorted(map(digest, set(file.content.splitlines()) ^ self._old_lines(path)))
+            for path, file in tree.items()
+        }
+        return digest(canonical_json(lines)) if any(lines.values()) else ""
+
+    def _old_lines(self, path: str) -> set[bytes]:
+        return set(self.before.get(path, b"").splitlines())
 
 
 def recent_commits(app: App, root: Path, count: int) -> list[LoggedCommit]:
@@ -76,36 +80,29 @@ def _is_code(path: str) -> bool:
     return not (is_test(path) or is_configuration(path) or is_prose(path))
 
 
-def parent_of(app: App, root: Path, commit: str) -> str:
-    return git(app, root, "rev-parse", "--verify", f"{commit}^").decode().strip()
-
-
 def message_of(app: App, root: Path, commit: str) -> str:
     options = ("-1", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
     return git(app, root, "log", *options, commit, "--").decode(errors="replace")
 
 
 def read_fix(app: App, root: Path, parent: str, commit: str) -> Fix:
-    fields = os.fsdecode(git(app, root, "diff-tree", "-r", "-z", parent, commit, "--"))
-    parts = fields.split("\0")
-    changes = [
-        (path, int(facts.split()[1], 8), facts.split()[2], facts.split()[3])
-        for facts, path in zip(parts[::2], parts[1::2], strict=False)
-        if belongs_in_a_task(path) and f"{_SUBMODULE:o}" not in facts[:14]
-    ]
-    blobs = _read_blobs(app, root, [blob for change in changes for blob in change[2:]])
-    fix = Fix({}, {}, {}, [], [], {path: blobs[old] for path, _, old, _ in changes if old in blobs})
-    for path, mode, _, new in changes:
+    changes = {
+        path: sides
+        for path, sides in differences(app, root, parent, commit).items()
+        if belongs_in_a_task(path) and all(blob.mode != SUBMODULE for blob in sides)
+    }
+    blobs = contents(app, root, (blob for sides in changes.values() for blob in sides))
+    fix = Fix({}, {}, {}, [], [], {p: blobs[old] for p, (old, _) in changes.items() if old.mode})
+    for path, (old, new) in changes.items():
         # The runner's configuration is out of the agent's reach, so it comes with the tests.
         is_check = is_test(path) or is_configuration(path)
-        if not mode:
+        if not new.mode:
             (fix.deleted_tests if is_check else fix.deleted_code).append(path)
             continue
-        (fix.checks if is_check else fix.solution)[path] = File(blobs[new], mode)
+        (fix.checks if is_check else fix.solution)[path] = File(blobs[new], new.mode)
         if path.endswith(".rs") and not is_check:
-            (old_code, old_tests), (code, tests) = map(
-                split_rust, (fix.before.get(path, b""), blobs[new])
-            )
+            old_code, old_tests = split_rust(blobs.get(old, b""))
+            code, tests = split_rust(blobs[new])
             if tests and tests != old_tests:
                 fix.checks[path + INLINE_TESTS] = File(tests)
                 if code == old_code:
@@ -129,26 +126,14 @@ def with_fix(app: App, task: Task, fix: Fix | None = None) -> Task:
                 f"{task.repository} lacks the commit {spec.commit[:12]} or {spec.fix[:12]}. In a "
                 f"shallow clone, run `git fetch --unshallow`. ({error})"
             ) from None
+        code, tests = (
+            fix.digest_of(fix.solution),
+            fix.digest_of({p: fix.shown[p] for p in fix.tests}),
+        )
+        Store(app).add_fix(spec.fix, code, tests)
         absent, deletes = (*spec.absent, *fix.deleted_tests), (*spec.deletes, *fix.deleted_code)
         shown = fix.shown | shown
-        task = attrs.evolve(
-            task,
-            spec=attrs.evolve(spec, absent=absent, deletes=deletes),
-            checks={**fix.checks, **task.checks},
-            solution={**fix.solution, **task.solution},
-        )
+        checks, solution = {**fix.checks, **task.checks}, {**fix.solution, **task.solution}
+        task = task.with_spec(absent=absent, deletes=deletes)
+        task = attrs.evolve(task, checks=checks, solution=solution)
     return attrs.evolve(task, fixture={**task.fixture, **shown}) if spec.show_checks else task
-
-
-def _read_blobs(app: App, root: Path, ids: Sequence[str]) -> dict[str, bytes]:
-    wanted = [blob for blob in dict.fromkeys(ids) if blob.strip("0")]
-    refuse_if_large("the commit", len(wanted), 0)
-    output = git(app, root, "cat-file", "--batch", given="".join(f"{blob}\n" for blob in wanted))
-    blobs, at = {}, 0
-    for blob in wanted:
-        start = output.index(b"\n", at) + 1
-        size = output[at:start].split()[-1]
-        if not size.isdigit():
-            raise OmdError(f"the file {blob[:12]} is not in this partial clone")
-        blobs[blob], at = output[start : start + int(size)], start + int(size) + 1
-    return blobs

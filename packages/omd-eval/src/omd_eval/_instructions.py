@@ -8,9 +8,9 @@ from omd_contracts.evaluation import Asset
 from omd_contracts.secrets import is_secret_file
 from omd_core import App, OmdError, Session, digest, inside, write_atomically
 
+from ._git import git
 from ._hiding import AGENT_FOLDERS, agent_folder
 from ._trees import relative_path
-from ._worktree import git
 
 KIND = "instructions"
 TRIAL_HOME = ".dsh"

@@ -8,7 +8,7 @@ from omd_contracts.evaluation import AssertionKind, Transcript
 from omd_contracts.hooks import omd_assertions
 from omd_core import App, OmdError, redact, structure
 
-from ._finished import Finished, apply_solution
+from ._finished import Finished, finished_state
 from ._site import Site
 from ._tasks import Task
 
@@ -58,8 +58,7 @@ def flaws(app: App, task: Task, site: Site) -> Sequence[str]:
             return ["It passes on its untouched fixture."]
         if not task.has_solution:
             return []
-        site.prepare(task.recipe)
-        apply_solution(task, site)
+        finished_state(task, site, solved=True)
         return [f"It fails on its solution. {why}" for why in failures(app, task, site, None)]
     except OmdError as error:
         return [str(error)]

@@ -14,9 +14,10 @@ import omd_sandbox
 from omd_contracts.secrets import is_secret_file
 from omd_core import App, OmdError, inside
 
+from ._git import git
 from ._mirror import Copy, Source
 from ._trees import EXECUTABLE, LINK, File, read_file
-from ._worktree import belongs_in_a_task, git
+from ._worktree import belongs_in_a_task
 
 MAX_FILES = 1_000_000
 # A larger file is shared through a link, read-only.

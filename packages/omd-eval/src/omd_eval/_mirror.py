@@ -9,20 +9,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ._git import Blob
 from ._trees import LINK, File, remove
 
 
-class Blob(NamedTuple):
-    """A file that Git checks out."""
-
-    mode: str
-    id: str
-
-
 class Copy(NamedTuple):
-    """A file that is copied from ``path``, with its mode and its time."""
+    """A file that is copied from ``path``, with its mode and its time.
+
+    One with another ``version`` is copied again.
+    """
 
     path: str
+    version: int = 0
 
 
 EMPTY_FOLDER = File(b"", stat.S_IFDIR)

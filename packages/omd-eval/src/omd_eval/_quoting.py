@@ -6,9 +6,9 @@ from pathlib import Path
 
 from omd_core import App, OmdError
 
+from ._git import git
 from ._roles import is_prose
 from ._tasks import Task
-from ._worktree import git
 
 # Shorter lines, such as `import pytest`, are alike by chance.
 _TELLING_LENGTH = 16

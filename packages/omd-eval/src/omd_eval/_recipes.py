@@ -5,11 +5,12 @@ from pathlib import Path
 
 import attrs
 
-from ._mirror import EMPTY_FOLDER, Blob, Copy, Source
+from ._git import Blob
+from ._mirror import EMPTY_FOLDER, Copy, Source
 from ._repository import Commit
 from ._trees import LINK, File, Tree
 
-_NOT_REGULAR = (LINK, f"{LINK:o}", EMPTY_FOLDER.mode)
+_NOT_REGULAR = (LINK, EMPTY_FOLDER.mode)
 
 
 @attrs.frozen

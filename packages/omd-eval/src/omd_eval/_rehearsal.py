@@ -5,20 +5,17 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-import attrs
-
 from omd_core import App, OmdError, one_line
 
 from ._evidence import Examiner, Unfit
 from ._finished import finished_state
 from ._judge import flaws
-from ._runners import calls, find_runner
 from ._scratch import scratch_folder
 from ._site import Site
 from ._slack import unneeded_parts
 from ._steps import installs, only_looks
 from ._tasks import Task
-from ._test_runs import reports_each_test
+from ._test_runs import Check
 from ._trees import Tree
 
 _STEP_SECONDS = 120.0
@@ -26,14 +23,6 @@ _MAX_STEPS = 20
 _NEEDS_BASH = re.compile(r"[|\[{<$]|&>|\b(source|pushd|time)\s")
 _LITTER = re.compile(r"(^|/)(__pycache__|\.\w*_?cache|\.coverage)(/|$)")
 _ENVIRONMENT = re.compile(r"(^|/)(node_modules|vendor|\.?v?env[^/]*)$")
-
-
-class _OfflineSite(Site):
-    """The user has not reviewed the draft yet, so its commands get no network."""
-
-    def run(self, command: str, **options: Any) -> tuple[int | None, str]:
-        options["network"] = False
-        return super().run(command, **options)
 
 
 def for_sh(command: str) -> str:
@@ -45,7 +34,7 @@ def untried(task: Task, command: str, steps: Sequence[str]) -> Task:
     """The task with the assertion and the set-up that can be told without running anything."""
     has_packages = any(map(_ENVIRONMENT.search, task.spec.links))
     installing = [for_sh(step) for step in steps if installs(step) and not has_packages]
-    return _with(task, assertions=({"command": for_sh(command)},), setup=tuple(installing))
+    return task.with_spec(assertions=({"command": for_sh(command)},), setup=tuple(installing))
 
 
 def rehearse(
@@ -55,22 +44,19 @@ def rehearse(
     others = [step for step in steps if not installs(step)][-_MAX_STEPS:]
     task = untried(task, command, steps)
     with scratch_folder(app) as scratch:
-        site = _OfflineSite(app, scratch)
+        site = Site(app, scratch)
+        site.is_offline = True  # The user has not reviewed the draft yet.
         try:
             site.prepare(task.recipe)
         except OmdError as error:
-            task = _with(task, setup=(*task.spec.setup, *map(for_sh, others)))
+            task = task.with_spec(setup=(*task.spec.setup, *map(for_sh, others)))
             return task, [f"It was not tried, as capture has no network. {one_line(str(error))}"]
         try:
             task, command = _with_generators(task, command, others, before, site)
-            task = _with(task, assertions=(_assertion(task, command, site),))
+            task = task.with_spec(assertions=(_assertion(task, command, site),))
             return task, list(_warnings(app, task, before, site))
         except OmdError as error:
             return task, [f"It could not be tried. {one_line(str(error))}"]
-
-
-def _with(task: Task, **keys: Any) -> Task:
-    return attrs.evolve(task, spec=attrs.evolve(task.spec, **keys))
 
 
 def _with_generators(
@@ -82,7 +68,7 @@ def _with_generators(
     """
     tracked = {*before, *task.solution, *task.checks}
     packages = {name: to for name, to in task.spec.links.items() if _ENVIRONMENT.search(name)}
-    bare, made, late = _with(task, links=packages), list[str](), list[str]()
+    bare, made, late = task.with_spec(links=packages), list[str](), list[str]()
     for step in steps:
         for solved in (False, True):
             finished_state(bare, site, solved=solved)
@@ -94,12 +80,12 @@ def _with_generators(
                 if solved:
                     late.append(step)
                 else:
-                    bare = _with(bare, setup=(*bare.spec.setup, for_sh(step)))
+                    bare = bare.with_spec(setup=(*bare.spec.setup, for_sh(step)))
             if code == 0:
                 break
     # The clone's own copy of what a step makes is from after the solution.
     links = {n: to for n, to in task.spec.links.items() if n in packages or not _holds(n, made)}
-    return _with(bare, links=links), " && ".join([*(f"({step})" for step in late), command])
+    return bare.with_spec(links=links), " && ".join([*(f"({step})" for step in late), command])
 
 
 def _holds(name: str, paths: Collection[str]) -> bool:
@@ -108,12 +94,11 @@ def _holds(name: str, paths: Collection[str]) -> bool:
 
 def _assertion(task: Task, command: str, site: Site) -> dict[str, Any]:
     """Named tests, if the command ends in a known runner and they show the solution's effect."""
-    plain, start = {"command": for_sh(command)}, finished_state(task, site, solved=False)
-    started = calls(plain["command"], start.read_original)
-    found = find_runner(started)
-    if not found or not reports_each_test(start, plain["command"]):
+    plain = {"command": for_sh(command)}
+    check = Check(finished_state(task, site, solved=False), plain["command"])
+    if not check.runner or not check.reports_each_test:
         return plain
-    if not all(map(only_looks, started[started.index(found[1]) + 1 :])):
+    if not all(map(only_looks, check.started[check.started.index(check.runner[1]) + 1 :])):
         return plain
     try:
         return Examiner(site).examine(task, plain["command"], [], "").assertion

@@ -11,11 +11,10 @@ import attrs
 import omd_sandbox
 from omd_core import App, OmdError
 
-from ._mirror import EMPTY_FOLDER, Blob, Copy, Source
+from ._git import SUBMODULE, Blob, differences, files_of, git, git_program
+from ._mirror import EMPTY_FOLDER, Copy, Source
 from ._trees import File, Tree
-from ._worktree import git, git_program
 
-SUBMODULE = "160000"
 _SECONDS = 1800
 _SETTINGS = {
     "GIT_CONFIG_GLOBAL": "/dev/null",
@@ -76,13 +75,7 @@ class Commit:
     changes: Mapping[str, Blob | None]
 
     def files(self) -> dict[str, Blob]:
-        files = dict(self.base.files)
-        for path, blob in self.changes.items():
-            if blob:
-                files[path] = blob
-            else:
-                files.pop(path, None)
-        return files
+        return {path: blob for path, blob in {**self.base.files, **self.changes}.items() if blob}
 
 
 class Repositories:
@@ -107,24 +100,17 @@ class Repositories:
             raise OmdError(f"{origin} does not hold the commit {name}. Fetch it first.") from None
         for base in (base for base in self._bases if base.origin == origin):
             if not git(app, origin, "rev-list", "-1", base.commit, f"^{commit}"):
-                return Commit(base, self._changes(base, commit))
-        files = {}
-        for line in os.fsdecode(git(app, origin, "ls-tree", "-rz", commit)).split("\0")[:-1]:
-            facts, _, path = line.partition("\t")
-            mode, _, blob = facts.split(" ")
-            if self._keeps(path, blob):
-                files[path] = Blob(mode, blob)
+                changes = differences(app, origin, base.commit, commit).items()
+                return Commit(
+                    base, {p: b if self._belongs(p, b) else None for p, (_, b) in changes}
+                )
+        files = {p: b for p, b in files_of(app, origin, commit).items() if self._belongs(p, b)}
         packs = self._store / f"packs-{len(self._bases)}"
         self._bases.append(_Base(origin, commit, objects, files, packs))
         return Commit(self._bases[-1], {})
 
-    def _changes(self, base: _Base, commit: str) -> dict[str, Blob | None]:
-        output = git(self._app, base.origin, "diff-tree", "-r", "-z", base.commit, commit)
-        words, changes = os.fsdecode(output).split("\0"), dict[str, Blob | None]()
-        for facts, path in zip(words[::2], words[1::2], strict=False):
-            _, mode, _, blob, kind = facts.split(" ")
-            changes[path] = Blob(mode, blob) if kind != "D" and self._keeps(path, blob) else None
-        return changes
+    def _belongs(self, path: str, blob: Blob) -> bool:
+        return bool(blob.mode) and self._keeps(path, blob.id)
 
     def build(
         self,
@@ -138,7 +124,7 @@ class Repositories:
         kind = "sha256" if commit and len(commit.base.commit) == 64 else "sha1"
         own = {path: file for path, file in tracked.items() if isinstance(file, File)}
         entries = {path: blob for path, blob in tracked.items() if isinstance(blob, Blob)}
-        entries |= {p: Blob(f"{f.mode:o}", blob_id(f.content, kind)) for p, f in own.items()}
+        entries |= {p: Blob(f.mode, blob_id(f.content, kind)) for p, f in own.items()}
         _create(folder, kind, untracked)
         before: dict[str, Blob] = {}
         if self._last and self._last[1] == kind:
@@ -146,7 +132,7 @@ class Repositories:
             shutil.copy2(self._last[0] / "index", folder)
             before = self._last[2]
         listed = [f"0 {before[path].id}\t{path}\0" for path in before.keys() - entries.keys()]
-        listed += [f"{b.mode} {b.id}\t{p}\0" for p, b in entries.items() if before.get(p) != b]
+        listed += [f"{b.mode:o} {b.id}\t{p}\0" for p, b in entries.items() if before.get(p) != b]
         unpacked = commit and not any(commit.base.packs.glob("*.idx"))
         inputs = {
             "shared": _ids(commit.base.files) if commit and unpacked else b"",

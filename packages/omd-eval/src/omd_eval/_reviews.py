@@ -8,7 +8,7 @@ import yaml
 from omd_core import App, Block, OmdError, Review, Session, find_secrets, structure, unstructure
 
 from ._choosing import named_suite
-from ._mining import MiningOrder, mining_review
+from ._mining._order import MiningOrder, mining_review
 from ._plans import Plan
 from ._snapshots import Snapshot
 from ._store import Store

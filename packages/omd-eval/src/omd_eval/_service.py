@@ -33,7 +33,6 @@ from omd_core import (
 from ._bench import Order
 from ._choosing import HISTORY, Choice, ablation_obstacles, mined_tasks, only, suite_or_mining
 from ._dispatch import Dispatcher
-from ._gate import task_identity
 from ._instructions import file_named, instruction_files
 from ._listing import round_of
 from ._planning import make_plan
@@ -181,8 +180,9 @@ class EvalService:
         files = list(map(str, choice.files))
         fields = [choice.suite.digest, choice.name, files, choice.source, choice.mining]
         key = self._app.ledger.put_blob(canonical_json(fields))
+        identities = choice.suite.identities(self._app)
         tasks = tuple(
-            TaskInfo(record["name"], task_identity(record), record["spec"]["prompt"])
+            TaskInfo(record["name"], identities[record["name"]], record["spec"]["prompt"])
             for record in choice.suite.records
         )
         to_mine = choice.count if choice.mining else 0
@@ -190,8 +190,7 @@ class EvalService:
 
     def _choice(self, tasks: TaskSet) -> Choice:
         key, name, files, source, mining = json.loads(self._app.ledger.get_blob(tasks.key))
-        suite = Suite.load(self._app, key) if key else Suite("", [])
-        return Choice(suite, name, list(map(Path, files)), source, mining)
+        return Choice(Suite.load(self._app, key), name, list(map(Path, files)), source, mining)
 
     def _approved(self, tasks: TaskSet) -> Choice:
         choice = self._choice(tasks)

@@ -9,14 +9,15 @@ import attrs
 
 import omd_sandbox
 from omd_core import App, OmdError, digest, redact
+from omd_sandbox.background import Stopped
 
 from . import _caches
+from ._git import SUBMODULE, Blob
 from ._hiding import answers, asset_homes, opened_credentials
 from ._lending import Loan, moved
-from ._mirror import EMPTY_FOLDER, Blob, Copy, Mirror, Source
-from ._recipes import Recipe as Recipe
-from ._recipes import StartingFiles, tracked_files
-from ._repository import SUBMODULE, Commit, Repositories
+from ._mirror import EMPTY_FOLDER, Copy, Mirror, Source
+from ._recipes import Recipe, StartingFiles, tracked_files
+from ._repository import Commit, Repositories
 from ._trees import File, relative_path, remove
 from ._worktree import belongs_in_a_task
 
@@ -36,13 +37,17 @@ class _Built:
     git: dict[str, Source] = attrs.field(factory=dict)
     made: dict[str, Source | None] = attrs.field(factory=dict)
     size: int = 0
+    is_warm: bool = False
 
 
 class Site:
     """One thread at a time may use it. ``keeps(path, blob id)`` filters a commit's files.
 
     The agent may be given ``shared``, which holds the workspace, and nothing else of ``folder``.
+    Any thread may set ``is_stopped``, after which ``prepare`` raises.
     """
+
+    is_stopped = is_offline = False
 
     def __init__(
         self,
@@ -63,11 +68,14 @@ class Site:
         self._recipe, self._layout = Recipe(), dict[str, Source]()
         self._current: _Built | None = None
         self._opened: dict[Path | None, list[Path]] = {}
-        self._check_caches: dict[Path, Mirror] = {}
-        self._is_setting_up = False
+        # Checks hold hidden tests and run solutions, so no agent gets what they cached.
+        self._check_cache = _caches.CacheCopy(self._store / "checks", self._store)
+        self._copied_for_checks: Path | None = None
 
     def prepare(self, recipe: Recipe) -> Path:
         """Make the workspace what the recipe says, whatever was done to it since."""
+        if self.is_stopped:
+            raise Stopped
         key, mirror = recipe.key, self._mirror
         last, self._current, self._recipe = self._current, None, recipe
         try:
@@ -100,6 +108,19 @@ class Site:
             _caches.create(self._app, cache, self.workspace, recipe.origin)
         return cache
 
+    def reset_caches(self, of_the_agent: _caches.CacheCopy) -> None:
+        """Remove what earlier trials, and the checks of their work, have cached."""
+        assert self._current, "prepare comes first"
+        of_the_agent.refresh(self.cache)
+        self._copied_for_checks = None
+        if not self._current.is_warm and (command := _caches.go_warm_up(self._layout)):
+            self._check_cache.refresh(self.cache)
+            for copy in (of_the_agent, self._check_cache):
+                self.run(command, seconds=SETUP_SECONDS, cache=copy.root)
+                copy.keep_changes()
+            self.restore(self.changed())
+        self._current.is_warm = True
+
     def changed(self) -> list[str]:
         """The files that were added, removed or written to since ``prepare``, Git's own aside."""
         mirror = self._mirror
@@ -130,17 +151,17 @@ class Site:
         seconds: float,
         network: bool = False,
         env: Mapping[str, str] | None = None,
-        read: Sequence[Path] = (),
+        cache: Path | None = None,
         write: Sequence[Path] = (),
     ) -> tuple[int | None, str]:
         """A confined ``sh`` command's exit code (``None`` if out of time) and its output."""
         base, recipe = omd_sandbox.base_policy(self._app), self._recipe
-        cache = self.cache if self._is_setting_up else self._cache_of_checks()
+        cache = cache or self._cache_of_checks()
         opened = self.opened(recipe.origin)
         # The workspace lies in OMD's state; all the rest of that stays hidden and unwritable.
         policy = attrs.evolve(
             base,
-            read=["/", *read, *opened, *self.readable(recipe), *omd_sandbox.python_paths()],
+            read=["/", *opened, *self.readable(recipe), *omd_sandbox.python_paths()],
             write=[self.workspace, cache, *write],
             hide=[
                 *(path for path in base.hide if path not in opened),
@@ -148,8 +169,8 @@ class Site:
             ],
             protect=(),
             temp=True,
-            network=network,
             sockets=opened,
+            network=network and not self.is_offline,
         )
         environ = omd_sandbox.scrubbed_environment(self.environment([recipe.origin]))
         environ |= {"PYTHON": sys.executable, "PYTHONDONTWRITEBYTECODE": "1"}
@@ -201,20 +222,14 @@ class Site:
         return [path for loan in loans for path in loan.shared]
 
     def _cache_of_checks(self) -> Path:
-        """Checks hold hidden tests and run solutions, so no agent gets what they cached."""
-        cache = self.cache
-        if cache not in self._check_caches:
-            self._check_caches[cache] = Mirror(Path(f"{cache}-checks"), self._store)
-            _caches.refresh(self._check_caches[cache], cache)
-        return self._check_caches[cache].root
+        if self._copied_for_checks != self.cache:
+            self._check_cache.refresh(self.cache)
+            self._copied_for_checks = self.cache
+        return self._check_cache.root
 
     def _set_up(self, command: str) -> None:
-        self._is_setting_up = True
-        self._check_caches.clear()
-        try:
-            code, output = self.run(command, seconds=SETUP_SECONDS, network=True)
-        finally:
-            self._is_setting_up = False
+        self._copied_for_checks = None
+        code, output = self.run(command, seconds=SETUP_SECONDS, network=True, cache=self.cache)
         if code != 0:
             ending = "ran out of time" if code is None else f"exited with {code}"
             said = redact(output[-2000:].strip())

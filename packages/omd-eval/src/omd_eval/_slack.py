@@ -11,7 +11,7 @@ import attrs
 
 from omd_core import App
 
-from ._finished import apply_solution
+from ._finished import finished_state
 from ._judge import each_failure
 from ._site import Site
 from ._tasks import Task
@@ -45,10 +45,9 @@ def unneeded_parts(app: App, task: Task, before: Tree, site: Site) -> Iterator[s
 
 
 def _passes(app: App, task: Task, files: Files, site: Site) -> bool:
-    spec = attrs.evolve(task.spec, deletes=tuple(path for path in files if not files[path]))
+    task = task.with_spec(deletes=tuple(path for path in files if not files[path]))
     solution = {path: file for path, file in files.items() if file}
-    site.prepare(task.recipe)
-    apply_solution(attrs.evolve(task, spec=spec, solution=solution), site)
+    finished_state(attrs.evolve(task, solution=solution), site, solved=True)
     return not any(each_failure(app, task, site, None))
 
 
@@ -77,13 +76,8 @@ def _renamed(new: bytes, old: bytes, files: Files) -> Files:
 def _whole_files(files: Files, before: Tree) -> Iterator[Part]:
     # New files come last: the changes that use them must be undone first.
     for path in sorted(files, key=lambda path: (path not in before, path)):
-        what = (
-            "the removal of"
-            if not files[path]
-            else "the change to"
-            if path in before
-            else "the new"
-        )
+        written = "the change to" if path in before else "the new"
+        what = written if files[path] else "the removal of"
         yield f"{what} {path}", partial(_replaced, path, before.get(path))
 
 

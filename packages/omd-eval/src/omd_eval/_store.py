@@ -35,6 +35,7 @@ _TABLES = [
         "INSERT INTO eval_suites SELECT digest FROM eval_approved_suites",
         "DROP TABLE eval_approved_suites",
     ],
+    ["CREATE TABLE eval_fixes (fix TEXT PRIMARY KEY, code TEXT, tests TEXT, first TEXT NOT NULL)"],
 ]
 
 
@@ -88,6 +89,18 @@ class Store(RunTable):
 
     def suites(self) -> list[str]:
         return [row[0] for row in self._ledger.query("SELECT digest FROM eval_suites")]
+
+    def add_fix(self, fix: str, code: str, tests: str) -> None:
+        """Note a commit with the digests of its changes to the code and to the tests, if any."""
+        sql = """INSERT OR IGNORE INTO eval_fixes SELECT :fix, :code, :tests, coalesce(
+                 (SELECT first FROM eval_fixes WHERE code = :code OR tests = :tests ORDER BY rowid),
+                 :fix)"""
+        self._ledger.execute(sql, {"fix": fix, "code": code or None, "tests": tests or None})
+
+    def first_fix(self, fix: str) -> str:
+        """The first commit seen with the same change, of which this may be a rewritten copy."""
+        rows = self._ledger.query("SELECT first FROM eval_fixes WHERE fix = ?", (fix,))
+        return str(rows[0][0]) if rows else fix
 
     def is_approved(self, tasks: str) -> bool:
         return bool(self.approvals(tasks))

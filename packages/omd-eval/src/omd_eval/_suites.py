@@ -23,6 +23,7 @@ from omd_core import (
 
 from ._history import with_fix
 from ._judge import parse_assertions
+from ._store import Store
 from ._tasks import Task, read_task, task_file
 from .hooks import omd_task_sources
 
@@ -76,7 +77,12 @@ class Suite:
 
     @classmethod
     def load(cls, app: App, key: str) -> "Suite":
-        return cls(key, json.loads(app.ledger.get_blob(key))["tasks"])
+        """With no ``key``, the empty suite of a plan whose tasks are yet to be mined."""
+        return cls(key, json.loads(app.ledger.get_blob(key))["tasks"] if key else [])
+
+    @classmethod
+    def of(cls, app: App, records: Sequence[dict[str, Any]]) -> "Suite":
+        return cls(app.ledger.put_blob(canonical_json({"version": 1, "tasks": records})), records)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -84,6 +90,19 @@ class Suite:
 
     def tasks(self, app: App) -> dict[str, Task]:
         return {record["name"]: Task.restore(app.ledger, record) for record in self.records}
+
+    def identities(self, app: App) -> dict[str, str]:
+        """A digest for each task, which a renamed copy, or one with other checks, has too.
+
+        A mined task is known by its change: its prompt quotes test output, which can vary.
+        """
+        store, found = Store(app), {}
+        for record in self.records:
+            spec = record["spec"]
+            given = [spec["prompt"].split(), record["fixture"], spec.get("commit")]
+            fix = store.first_fix(spec.get("fix", ""))
+            found[record["name"]] = digest(canonical_json(fix or given))
+        return found
 
     def task_at(self, position: int) -> str:
         """The task to try at this position. Each pass over the suite is shuffled by its digest."""
@@ -118,8 +137,7 @@ def freeze_suite(app: App, files: Sequence[Path]) -> Suite:
         if task.name in records:
             raise OmdError(f"Two tasks are named {task.name}; one is {file.parent}.")
         records[task.name] = task.store(app.ledger)
-    tasks = [records[name] for name in sorted(records)]
-    return Suite(app.ledger.put_blob(canonical_json({"version": 1, "tasks": tasks})), tasks)
+    return Suite.of(app, [records[name] for name in sorted(records)])
 
 
 def find_tasks(session: Session, suite: str, *, for_agent: bool = False) -> list[Path]:

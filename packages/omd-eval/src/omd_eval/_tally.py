@@ -31,7 +31,7 @@ class Tally:
 
     def __init__(self, app: App, plan: Plan) -> None:
         self.plan = plan
-        self.suite = Suite.load(app, plan.suite) if plan.suite else Suite("", [])
+        self.suite = Suite.load(app, plan.suite)
         self.trials = [Store(app).trials(arm, plan.suite) for arm in plan.arms]
         self.rounds: list[tuple[Trial, ...]] = []
         self.comparison = compare(plan)

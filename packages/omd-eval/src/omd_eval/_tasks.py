@@ -13,13 +13,14 @@ from omd_core import (
     Ledger,
     OmdError,
     Workspace,
+    inside,
     read_yaml,
     structure,
     unstructure,
     write_atomically,
 )
 
-from ._site import Recipe
+from ._recipes import Recipe
 from ._trees import File, Tree, is_content, pack, read_tree, relative_path, unpack
 
 TASK_FILES = ("task.yml", "task.yaml")
@@ -106,6 +107,9 @@ class Task:
         runs = (value.get("run") if isinstance(value, dict) else value for value in given)
         return [*self.spec.setup, *(str(run) for run in runs if run)]
 
+    def with_spec(self, **keys: Any) -> "Task":
+        return attrs.evolve(self, spec=attrs.evolve(self.spec, **keys))
+
     def store(self, ledger: Ledger) -> dict[str, Any]:
         trees = {tree: ledger.put_blob(pack(getattr(self, tree))) for tree in TREES}
         spec = {k: v for k, v in unstructure(self.spec).items() if v or k not in _OPTIONAL_KEYS}
@@ -153,8 +157,11 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def write_task_file(file: Path, keys: Mapping[str, Any]) -> None:
-    """Keys with nothing in them are left out."""
+def write_task_file(file: Path, spec: Spec, root: Path) -> None:
+    """For a task of the repository ``root``. Keys with nothing in them are left out."""
+    keys = unstructure(spec) | {"limits": None, "links": list(spec.links)}
+    keys["origin"] = "" if inside(file.parent, root) else str(root)
+    keys["assertions"] = keys.pop("assertions")  # The long lists of tests read best at the end.
     given = {key: value for key, value in keys.items() if value}
     text = yaml.dump(given, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     write_atomically(file, text)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 
 import attrs
 
@@ -10,7 +11,7 @@ from omd_core import OmdError
 
 from ._finished import Finished
 from ._roles import is_checking_script, is_test
-from ._runners import RUNNERS, Call, Case, Runner, calls, find_runner
+from ._runners import RUNNERS, Case, Runner, calls, find_runner
 from ._script_runs import run_to_the_end, script_of
 from ._trees import EXECUTABLE, File, write_tree
 
@@ -50,144 +51,118 @@ def family(name: str) -> str:
     return name.partition("[")[0] if ".py::" in name and name.endswith("]") else name
 
 
-def reports_each_test(trial: Finished, command: str) -> bool:
-    return _reporting_runner(trial, command, calls(command, trial.read_original)) is not None
+class Check:
+    """A task's command on a finished workspace. ``runner`` is the test runner that it starts."""
 
+    def __init__(
+        self, trial: Finished, command: str, seconds: float = 0, network: bool = False
+    ) -> None:
+        self._trial, self._command, self._seconds, self._network = trial, command, seconds, network
+        self.started = calls(command, trial.read_original)
+        self.runner = find_runner(self.started)
 
-def run_tests(
-    trial: Finished, command: str, *, seconds: float, network: bool = False, named: bool = True
-) -> TestRun:
-    """Every test's result, with the tests and the runner as the task has them.
+    @property
+    def reports_each_test(self) -> bool:
+        if not self.runner or self.runner[0].reporting(self._command, self.runner[1]) is None:
+            return False
+        # A variable of Make's own would replace the path to the reporter.
+        for makefile in (call.file for call in self.started if call.file.endswith("Makefile")):
+            if re.search(rb"(?m)^(?!\t).*PYTHONPATH", self._trial.read_original(makefile) or b""):
+                return False
+        isolated = (c.argv[0] in _ISOLATING or c.argv[:2] == ("env", "-i") for c in self.started)
+        return not (any(isolated) or _RUNS_NO_REPORTER.search(self.runner[1].typed))
 
-    If the task has ``named`` the tests that matter, those that the agent added are left out.
-    """
-    started = calls(command, trial.read_original)
-    found = _reporting_runner(trial, command, started)
-    if not found:
-        known = ", ".join(runner.name for runner in RUNNERS)
-        raise OmdError(f"`{command}` starts no runner that reports each test (known: {known})")
-    undo = [
-        path
-        for path in trial.changes()
-        if _is_means_of_judging(trial, path, started, runner=True)
-        or (is_test(path) and (named or path in trial.fixture))
-    ]
-    with trial.undone(undo):
-        return _reported(trial, command, started, *found, seconds, network, run_all=True)
+    def run_tests(self, *, named: bool = True) -> TestRun:
+        """Every test's result, with the tests and the runner as the task has them.
 
-
-def run_command(
-    trial: Finished,
-    command: str,
-    *,
-    seconds: float,
-    network: bool = False,
-    exit: int = 0,
-    reads_output: bool = False,
-) -> TestRun:
-    """Any command, with what defences fit the runner or the checking script that it starts."""
-    started = calls(command, trial.read_original)
-    found = find_runner(started)
-    undo = [
-        path
-        for path in trial.changes()
-        if _is_means_of_judging(trial, path, started, runner=found is not None)
-        # With no solution to go by, changing a test may be the task.
-        or (
-            trial.task.has_solution and path in trial.fixture and _is_run_test(path, started, found)
-        )
-    ]
-    with trial.undone(undo):
-        if exit or _BRANCHES.search(command):
-            return TestRun(*trial.run(command, seconds=seconds, network=network))
-        if found and _keeps_its_meaning(trial, command, started, reads_output):
-            return _reported(trial, command, started, *found, seconds, network, run_all=False)
-        code, output, cut_short = run_to_the_end(trial, command, started, seconds, network)
-        return TestRun(code, output, doubt=cut_short and f"{cut_short} did not run to its end")
-
-
-def _is_means_of_judging(
-    trial: Finished, path: str, started: Sequence[Call], *, runner: bool
-) -> bool:
-    starts_runner = runner and path in trial.fixture and any(call.file == path for call in started)
-    return starts_runner or trial.could_mislead(path, runner=runner)
-
-
-def _is_run_test(path: str, started: Sequence[Call], runner: object) -> bool:
-    scripts = {name for call in started for name in (call.file, script_of(call))}
-    return (runner is not None and is_test(path)) or (path in scripts and is_checking_script(path))
-
-
-def _reporting_runner(
-    trial: Finished, command: str, started: list[Call]
-) -> tuple[Runner, Call] | None:
-    found = find_runner(started)
-    if not found or found[0].reporting(command, found[1]) is None:
-        return None
-    # A variable of Make's own would replace the path to the reporter.
-    makefiles = (trial.read_original(c.file) or b"" for c in started if c.file.endswith("Makefile"))
-    if any(re.search(rb"(?m)^(?!\t).*PYTHONPATH", text) for text in makefiles):
-        return None
-    is_isolated = any(c.argv[0] in _ISOLATING or c.argv[:2] == ("env", "-i") for c in started)
-    return None if is_isolated or _RUNS_NO_REPORTER.search(found[1].typed) else found
-
-
-def _keeps_its_meaning(
-    trial: Finished, command: str, started: list[Call], reads_output: bool
-) -> bool:
-    """Whether the command still checks all that it did once its runner reports each test."""
-    found = _reporting_runner(trial, command, started)
-    if not found or found[0].transparent:
-        return found is not None
-    # The tripwire fails the runner, which would keep a later command from running.
-    return (found[1].parent or found[1]).is_last and not reads_output
-
-
-def _reported(
-    trial: Finished,
-    command: str,
-    started: Sequence[Call],
-    runner: Runner,
-    call: Call,
-    seconds: float,
-    network: bool,
-    *,
-    run_all: bool,
-) -> TestRun:
-    tripwire = f"t{os.urandom(6).hex()}"
-    # A linter that runs first would reject a file with a tripwire in it.
-    others = [each for each in started if each not in (call, call.parent)]
-    is_alone = all(each.argv[0] in _PASSIVE or each.argv == call.argv for each in others)
-    can_wire = is_alone and not runner.selects_by_name(call)
-    changed = _tripwires(trial, runner, tripwire) if can_wire else {}
-    is_wired = runner.transparent or bool(changed)
-    for path in {each.file for each in started if each.file and ".json" not in each.file}:
-        text = os.fsdecode(trial.read(path) or b"")
-        if (rewritten := runner.rewrite_script(text)) != text:
-            changed[path] = File(os.fsencode(rewritten), EXECUTABLE)
-    with trial.report_folder() as folder:
-        write_tree({name: File(text) for name, text in runner.support_files().items()}, folder)
-        env = {"OMD_REPORT": str(folder), "OMD_TRIPWIRE": tripwire, "OMD_RUN_ALL": "1" * run_all}
-        with trial.overlaid(changed):
-            code, output = trial.site.run(
-                runner.reporting(command, call) or command,
-                seconds=seconds,
-                network=network,
-                env=env | _ENVIRONMENT,
-                write=[folder],
+        If the task has ``named`` the tests that matter, those that the agent added are left out.
+        """
+        trial, known = self._trial, ", ".join(runner.name for runner in RUNNERS)
+        if not self.reports_each_test:
+            raise OmdError(
+                f"`{self._command}` starts no runner that reports each test (known: {known})"
             )
-        found = [_plain(result, trial) for result in runner.read_results(folder, trial.workspace)]
-    wires = {result.outcome for result in found if tripwire in result.name}
-    results = _merged(result for result in found if result.name and tripwire not in result.name)
-    errors = [result.message for result in found if not result.name]
-    doubt = ""
-    if "passed" in wires:
-        doubt = "a test that must fail was reported as passed"
-    elif is_wired and "failed" not in wires and results:
-        doubt = "the runner stopped before its last test"
-    if code and "failed" in wires and not runner.transparent:
-        code = 0  # The tripwire alone explains the exit code; the results say the rest.
-    return TestRun(code, _COLOURS.sub("", output), results, errors, doubt)
+        with self._undoing(lambda path: is_test(path) and (named or path in trial.fixture)):
+            return self._reported(run_all=True)
+
+    def run_command(self, *, exit: int = 0, reads_output: bool = False) -> TestRun:
+        """Any command, with what defences fit the runner or the checking script that it starts."""
+        trial, command, seconds, network = self._trial, self._command, self._seconds, self._network
+        scripts = {name for call in self.started for name in (call.file, script_of(call))}
+
+        def is_run_test(path: str) -> bool:
+            is_run = (self.runner and is_test(path)) or (
+                path in scripts and is_checking_script(path)
+            )
+            # With no solution to go by, changing a test may be the task.
+            return is_run and trial.task.has_solution and path in trial.fixture
+
+        with self._undoing(is_run_test):
+            if exit or _BRANCHES.search(command):
+                return TestRun(*trial.run(command, seconds=seconds, network=network))
+            if self.runner and self.reports_each_test:
+                runner, call = self.runner
+                # The tripwire fails the runner, which would keep a later command from running.
+                if runner.transparent or ((call.parent or call).is_last and not reads_output):
+                    return self._reported(run_all=False)
+            code, output, cut_short = run_to_the_end(trial, command, self.started, seconds, network)
+            return TestRun(code, output, doubt=cut_short and f"{cut_short} did not run to its end")
+
+    def _undoing(self, also: Callable[[str], bool]) -> AbstractContextManager[None]:
+        """Undo the agent's changes to the means of judging, and to files that ``also`` picks."""
+        trial, has_runner = self._trial, self.runner is not None
+        starters = {call.file for call in self.started if has_runner and call.file in trial.fixture}
+        return trial.undone(
+            [
+                path
+                for path in trial.changes()
+                if path in starters or trial.could_mislead(path, runner=has_runner) or also(path)
+            ]
+        )
+
+    def _reported(self, *, run_all: bool) -> TestRun:
+        assert self.runner
+        trial, started, (runner, call) = self._trial, self.started, self.runner
+        tripwire = f"t{os.urandom(6).hex()}"
+        # A linter that runs first would reject a file with a tripwire in it.
+        others = [each for each in started if each not in (call, call.parent)]
+        is_alone = all(each.argv[0] in _PASSIVE or each.argv == call.argv for each in others)
+        can_wire = is_alone and not runner.selects_by_name(call)
+        changed = _tripwires(trial, runner, tripwire) if can_wire else {}
+        is_wired = runner.transparent or bool(changed)
+        for path in {each.file for each in started if each.file and ".json" not in each.file}:
+            text = os.fsdecode(trial.read(path) or b"")
+            if (rewritten := runner.rewrite_script(text)) != text:
+                changed[path] = File(os.fsencode(rewritten), EXECUTABLE)
+        with trial.report_folder() as folder:
+            write_tree({name: File(text) for name, text in runner.support_files().items()}, folder)
+            env = {
+                "OMD_REPORT": str(folder),
+                "OMD_TRIPWIRE": tripwire,
+                "OMD_RUN_ALL": "1" * run_all,
+            }
+            with trial.overlaid(changed):
+                code, output = trial.site.run(
+                    runner.reporting(self._command, call) or self._command,
+                    seconds=self._seconds,
+                    network=self._network,
+                    env=env | _ENVIRONMENT,
+                    write=[folder],
+                )
+            found = [
+                _plain(result, trial) for result in runner.read_results(folder, trial.workspace)
+            ]
+        wires = {result.outcome for result in found if tripwire in result.name}
+        results = _merged(result for result in found if result.name and tripwire not in result.name)
+        errors = [result.message for result in found if not result.name]
+        doubt = ""
+        if "passed" in wires:
+            doubt = "a test that must fail was reported as passed"
+        elif is_wired and "failed" not in wires and results:
+            doubt = "the runner stopped before its last test"
+        if code and "failed" in wires and not runner.transparent:
+            code = 0  # The tripwire alone explains the exit code; the results say the rest.
+        return TestRun(code, _COLOURS.sub("", output), results, errors, doubt)
 
 
 def _tripwires(trial: Finished, runner: Runner, name: str) -> dict[str, File]:

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-import omd_sandbox
 from omd_contracts.secrets import is_secret_file
 from omd_core import App, OmdError, inside
 
-from ._trees import MAX_BYTES, File, Tree, is_content, read_file, refuse_if_large
+from ._git import SUBMODULE, contents, files_of, git
+from ._trees import File, Tree, is_content, read_file
 
 MAX_CHANGED_FILES = 2000
 MAX_CHANGED_BYTES = 4 << 20
@@ -17,7 +17,6 @@ MAX_CHANGED_BYTES = 4 << 20
 _ASSET_FILE = re.compile(r"(^|/)\.(dsh|[^/]+/skills)/")
 # How many fields come before the path in each kind of line of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
-_SUBMODULE = 0o160000
 
 
 class Worktree(NamedTuple):
@@ -77,51 +76,8 @@ def look(app: App, root: Path, moment: int) -> Worktree:
 
 
 def whole_tree(app: App, root: Path, state: Worktree) -> dict[str, File]:
-    tree = _committed(app, root, state.commit) if state.commit else {}
-    gone = set(state.deleted)
-    return {path: file for path, file in {**tree, **state.changed}.items() if path not in gone}
-
-
-def _committed(app: App, root: Path, commit: str) -> dict[str, File]:
-    # Not `git archive`, which leaves out what .gitattributes marks export-ignore.
-    entries = []
-    for line in filter(None, os.fsdecode(git(app, root, "ls-tree", "-rlz", commit)).split("\0")):
-        facts, path = line.split("\t", 1)
-        mode, _, name, size = facts.split()
-        if int(mode, 8) != _SUBMODULE and belongs_in_a_task(path):
-            entries.append((path, int(mode, 8), name, int(size)))
-    refuse_if_large(root, len(entries), sum(entry[3] for entry in entries))
-    names = "".join(f"{entry[2]}\n" for entry in entries)
-    contents, at, tree = git(app, root, "cat-file", "--batch", given=names), 0, {}
-    for path, kind, _, length in entries:
-        at = contents.index(b"\n", at) + 1
-        tree[path] = File(contents[at : at + length], kind)
-        at += length + 1
-    return tree
-
-
-def git(app: App, root: Path, *arguments: str, given: str = "") -> bytes:
-    """Run Git in the sandbox, because a repository's configuration can name programs to run."""
-    base = omd_sandbox.base_policy(app)
-    done = omd_sandbox.run(
-        [git_program(app), "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
-        omd_sandbox.Policy(hide=base.hide, network=False, backend=base.backend),
-        env=omd_sandbox.scrubbed_environment(app.environ),
-        cwd=root,
-        input=given,
-        timeout=120,
-        max_output=2 * MAX_BYTES,
-    )
-    if done.returncode or done.truncated:
-        raise OmdError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
-
-
-def git_program(app: App) -> Path:
-    if (program := app.shared(_find_git)) is None:
-        raise OmdError("Evals need Git, and it is not on PATH.")
-    return program
-
-
-def _find_git(app: App) -> Path | None:
-    return omd_sandbox.find_program(app, "git")
+    files = files_of(app, root, state.commit) if state.commit else {}
+    own = {p: blob for p, blob in files.items() if blob.mode != SUBMODULE and belongs_in_a_task(p)}
+    read, gone = contents(app, root, own.values()), set(state.deleted)
+    tree = {path: File(read[blob], blob.mode) for path, blob in own.items()} | dict(state.changed)
+    return {path: file for path, file in tree.items() if path not in gone}

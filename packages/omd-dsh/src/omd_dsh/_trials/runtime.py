@@ -19,6 +19,7 @@ import attrs
 import omd_sandbox
 from omd_contracts.evaluation import Transcript
 from omd_core import App, Home, OmdError
+from omd_sandbox.replies import Replies, Tail
 
 from .referee import Referee
 from .residue import Pristine
@@ -84,30 +85,28 @@ class Runtime:
             # Bubblewrap cannot start under a broker, and brings one for each command.
             sockets=None if inner == "bubblewrap" else base.sockets,
         )
-        self._log, self._spent = folder / "harness.log", False
+        self._spent, self._environ, self._replies = False, environ, Replies()
         self._idle = threading.Timer(_IDLE_SECONDS, self.close)
         search_paths = {
             "PYTHONPATH": omd_sandbox.own_environment(app)["PYTHONPATH"],
             "TRIAL_PYTHONPATH": environ.get("PYTHONPATH", ""),
         }
         patch = _patch(folder, home)
-        with open(self._log, "ab") as log:
-            self._process = omd_sandbox.spawn(
-                [sys.executable, "-P", "-c", _START, "headless", "--patch", patch],
-                policy,
-                env={**environ, **confinement, **search_paths, "TMPDIR": str(temp)},
-                cwd=start,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            )
+        self._process = omd_sandbox.spawn(
+            [sys.executable, "-P", "-c", _START, "headless", "--patch", patch],
+            policy,
+            env={**environ, **confinement, **search_paths, "TMPDIR": str(temp)},
+            cwd=start,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        assert self._process.stderr
+        self._log = Tail(self._process.stderr)
         self._events: queue.SimpleQueue[tuple[dict[str, Any], float]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
-        if self._await("ready", _BOOT_SECONDS) is None:
-            raise OmdError(f"The harness did not start. {self._last_words()}")
-        self._environ = environ
+        self._boot_temp = self._list_temp("did not start")
         self._pristine = Pristine(folder, home, None if own_mounts else temp)
-        self._boot_temp = self._list_temp()
 
     @property
     def alive(self) -> bool:
@@ -118,6 +117,7 @@ class Runtime:
     ) -> Transcript:
         self._idle.cancel()
         self._pristine.restore([workspace, omd_sandbox.project_cache(self._environ, workspace)])
+        self._events = queue.SimpleQueue()
         self._empty_temp()
         session = f"trial-{uuid.uuid4()}"
         referee = Referee(
@@ -148,7 +148,7 @@ class Runtime:
                 referee.advance(time.monotonic())
                 continue
             if event is _ENDED:
-                referee.fail(f"The harness stopped. {self._last_words()}")
+                referee.fail(f"The harness stopped. {self._log.text()[-1500:]}")
                 return False
             referee.see(event, moment)
             if event["event"] == "step":
@@ -161,17 +161,21 @@ class Runtime:
         # It makes its spill folders once, and expects them to stay.
         left = [
             path
-            for path, is_folder in self._list_temp().items()
+            for path, is_folder in self._list_temp("stopped").items()
             if path not in self._boot_temp
             and not (is_folder and _SPILL.fullmatch(path.removeprefix(self._temp_folders[0])))
         ]
         self._order("remove", paths=left)
 
-    def _list_temp(self) -> dict[str, bool]:
-        self._order("list", folders=self._temp_folders)
-        if (listed := self._await("listed", _BOOT_SECONDS)) is None:
-            raise OmdError(f"The harness stopped. {self._last_words()}")
-        return dict(listed["entries"])
+    def _list_temp(self, failure: str) -> dict[str, bool]:
+        """The harness answers once it has booted."""
+        try:
+            number, reply = self._replies.expect()
+            self._order("list", id=number, folders=self._temp_folders)
+            return dict(reply.result(_BOOT_SECONDS)["entries"])
+        except (EOFError, TimeoutError):
+            self.close()
+            raise OmdError(f"The harness {failure}. {self._log.text()[-1500:]}") from None
 
     def _order(self, order: str, **details: object) -> None:
         assert self._process.stdin
@@ -191,22 +195,14 @@ class Runtime:
         assert self._process.stdout
         try:
             with self._process.stdout as lines:
-                for line in lines:
-                    if line.startswith(_REPLY):
-                        self._events.put((json.loads(line.removeprefix(_REPLY)), time.monotonic()))
+                for line in (line for line in lines if line.startswith(_REPLY)):
+                    if "id" in (message := json.loads(line.removeprefix(_REPLY))):
+                        self._replies.deliver(message["id"], message)
+                    else:
+                        self._events.put((message, time.monotonic()))
         finally:
+            self._replies.end(EOFError())
             self._events.put((_ENDED, time.monotonic()))
-
-    def _await(self, name: str, seconds: float) -> dict[str, Any] | None:
-        with suppress(queue.Empty):
-            while (event := self._events.get(timeout=seconds)[0]) is not _ENDED:
-                if event["event"] == name:
-                    return event
-        self.close()
-        return None
-
-    def _last_words(self) -> str:
-        return self._log.read_bytes()[-1500:].decode(errors="replace").strip()
 
 
 def _inner_backend(app: App) -> str | None:

@@ -23,7 +23,7 @@ async function serve(ctx) {
   await ctx.get('loader').await()
   const asking = []
   const orders = {
-    list: ({ folders }) => report('listed', { entries: folders.flatMap((folder) => below(folder)) }),
+    list: ({ id, folders }) => report('listed', { id, entries: folders.flatMap((folder) => below(folder)) }),
     remove: ({ paths }) => paths.forEach((path) => rmSync(path, { recursive: true, force: true })),
     run: (order) => run(ctx, order).catch(fail),
     step: ({ allowed }) => asking.shift()(allowed),
@@ -35,7 +35,6 @@ async function serve(ctx) {
     report('step')
     return await allowed ? next() : { kind: 'reject' }
   })
-  report('ready')
   for await (const line of createInterface({ input: process.stdin })) {
     const order = JSON.parse(line)
     orders[order.order](order)

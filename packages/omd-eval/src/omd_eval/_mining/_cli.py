@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import Iterator
 
 from omd_console.cli import Cli
+from omd_console.terminal import has_terminal
 from omd_core import OmdError, one_line
 
-from ._mine import Mined, waiting_commits
+from .._progress import progress_bar
+from ._mine import Mined, mine, waiting_commits
 from ._order import MiningOrder, NoCommand, mining_review, prepare_mining
 
 
-def approved_order(args: Namespace, cli: Cli) -> MiningOrder:
-    app, order = cli.session.app, _order(args, cli)
-    if waiting := waiting_commits(app, order):
+def run(args: Namespace, cli: Cli) -> None:
+    order = _order(args, cli)
+    if waiting := waiting_commits(cli.app, order):
         cli.confirm(mining_review(order, len(waiting)), yes=args.yes)
-    return order
-
-
-def present(args: Namespace, cli: Cli, order: MiningOrder, mined: Mined) -> None:
+    with progress_bar() as watch:
+        mined = mine(cli.app, order, watch)
     if args.json:
         cli.print_json(mined)
     else:
@@ -36,7 +36,7 @@ def _order(args: Namespace, cli: Cli) -> MiningOrder:
     try:
         return prepare_mining(cli.session, args.last, args.command, args.into, args.setup)
     except NoCommand:
-        if args.yes or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if args.yes or not has_terminal():
             raise
         print("Which command runs this project's tests? ", end="", file=sys.stderr, flush=True)
         return prepare_mining(cli.session, args.last, sys.stdin.readline(), args.into, args.setup)

@@ -4,18 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 from omd_contracts.experiments import Watch
-from omd_core import App, OmdError, canonical_json, digest, inside, one_line, redact
+from omd_core import App, OmdError, canonical_json, digest, one_line, redact
 
 from .._checking import mark_sound
 from .._evidence import Examiner, NotRun, Unfit
-from .._history import changes_code, message_of, parent_of, read_fix, with_fix
+from .._git import git
+from .._history import changes_code, message_of, read_fix, with_fix
+from .._scratch import on_sites
 from .._site import Site
-from .._site_pool import on_sites
 from .._suites import load_task, remember_history
 from .._tasks import Spec, Task, write_task_file
 from ._order import MiningOrder
@@ -127,7 +127,7 @@ def mine(app: App, order: MiningOrder, watch: Watch | None = None) -> Mined:
 
 def _make_task(app: App, order: MiningOrder, commit: str, examiner: Examiner) -> Path:
     root, into = Path(order.root), Path(order.into)
-    parent = parent_of(app, root, commit)
+    parent = git(app, root, "rev-parse", "--verify", f"{commit}^").decode().strip()
     fix = read_fix(app, root, parent, commit)
     if not (fix.tests and changes_code(fix)):
         raise Unfit(_NOT_BOTH)
@@ -139,20 +139,9 @@ def _make_task(app: App, order: MiningOrder, commit: str, examiner: Examiner) ->
     message = message_of(app, root, commit)
     own = set(fix.added_lines(fix.solution)) - set(added.splitlines())
     known = added + b"".join(fix.before.values()).decode(errors="replace")
-    given: dict[str, Any] = {
-        "prompt": write_prompt(
-            message, own, evidence.failing, evidence.errors, evidence.command, known
-        ),
-        "commit": parent,
-        "fix": commit,
-        "show_checks": True,
-        "origin": "" if inside(into, root) else order.root,
-        "links": list(order.links),
-        "setup": list(order.setup),
-        "assertions": [evidence.assertion],
-    }
+    prompt = write_prompt(message, own, evidence.failing, evidence.errors, evidence.command, known)
     words = re.findall(r"[a-z0-9]+", message.partition("\n")[0].lower())
     file = into / "-".join([commit[:10], *words[:6]])[:60] / "task.yml"
-    write_task_file(file, given)
+    write_task_file(file, attrs.evolve(spec, prompt=prompt, assertions=(evidence.assertion,)), root)
     mark_sound(app, load_task(app, file))
     return file

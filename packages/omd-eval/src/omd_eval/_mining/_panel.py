@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
+from omd_contracts.experiments import Progress
 from omd_contracts.panel import Action, Detail, Field, Message, Row, Words, messages
 from omd_core import App, OmdError, Session, explain, redact
 
@@ -43,10 +44,10 @@ class _Mining:
             self.ending = redact(explain(error))
         self.progress = None
 
-    def _advance(self, done: int, total: int) -> None:
+    def _advance(self, now: Progress) -> None:
         if self.stopped:
             raise OmdError("It was asked to stop.")
-        self.progress = done, total
+        self.progress = now.done, now.total
 
     def stop(self, _values: object) -> Words:
         self.stopped = True
