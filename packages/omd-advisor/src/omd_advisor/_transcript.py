@@ -10,7 +10,7 @@ _MAX_MESSAGE_CHARACTERS = 6_000
 
 
 def transcript_of(newest_first: Iterable[Turn]) -> str:
-    """A long turn loses its middle, never the request that it is judged against."""
+    """The latest entries that fit in ``MAX_BYTES``. The user's last request is always kept."""
     kept: list[str] = []
     request, size = "", 0
     for turn in newest_first:
@@ -37,5 +37,5 @@ def _shown(entry: Entry) -> str:
 
 
 def _indented(text: str) -> str:
-    """So that a line in a file or a web page cannot pass for the user's."""
+    """Indent later lines, so that text from a file or web page cannot pass for the user's."""
     return "\n  ".join(text.splitlines())

@@ -1,4 +1,4 @@
-"""The core's checks for ``omd doctor``."""
+"""The general checks for ``omd doctor``."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -44,7 +44,7 @@ def omd_commands() -> Iterator[Command]:
         "omd-trust", summary, lazy("omd_console._trust.dialogue:trust_command"), "[items]"
     )
     summary = "List waiting proposals, or decide on one"
-    yield Command("omd-proposals", summary, lazy("omd_console._proposals_chat:command"), "[id]")
+    yield Command("omd-proposals", summary, lazy("omd_console._proposal_tool:command"), "[id]")
 
 
 @hookimpl

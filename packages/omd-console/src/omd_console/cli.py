@@ -62,16 +62,20 @@ class Cli:
         if not yes and ask_on_terminal(review) is not Answer.APPROVE:
             raise OmdError("Not approved; nothing changed.")
 
-    def decide(self, proposal: Proposal, *, yes: bool) -> Proposal:
+    def decide(self, proposal: Proposal, *, yes: bool, always: bool = False) -> Proposal:
         """Ask as ``confirm`` does about a proposal that this command prepared, and apply it."""
+        from attrs import evolve
+
         from omd_core import Decider  # noqa: TID251
 
+        title = proposal.review.title + ", always" * always
         try:
-            self.confirm(proposal.review, yes=yes)
+            self.confirm(evolve(proposal.review, title=title), yes=yes)
         except (OmdError, KeyboardInterrupt):
             self.app.proposals.discard(proposal, via="terminal")
             raise
-        done = self.app.shared(Decider).approve(proposal, via="terminal", session=self.session)
+        decider = self.app.shared(Decider)
+        done = decider.approve(proposal, via="terminal", always=always, session=self.session)
         if done.status != "committed":
             raise OmdError(done.outcome())
         return done

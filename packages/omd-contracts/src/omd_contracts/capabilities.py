@@ -1,7 +1,5 @@
 """What a search can find."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal
 

@@ -1,16 +1,12 @@
 """Slash commands."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import attrs
 
-from .hooks import omd_commands
+from omd_core import Session
 
-if TYPE_CHECKING:
-    from omd_core import Session
+from .hooks import omd_commands
 
 
 @attrs.frozen

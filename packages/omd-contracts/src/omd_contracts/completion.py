@@ -1,16 +1,11 @@
 """One question to a model, with no tools."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import attrs
 
-from omd_core import ServiceKey
-
-if TYPE_CHECKING:
-    from omd_core import Session
+from omd_core import ServiceKey, Session
 
 
 @attrs.frozen

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import attrs
 
-from omd_core import ServiceKey
+from omd_core import App, ServiceKey, Session
 
 from .hooks import omd_gates
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-    from pathlib import Path
-
-    from omd_core import App, Session
 
 
 @attrs.frozen
@@ -118,7 +116,7 @@ class HarnessState:
 
 @attrs.frozen
 class Transcript:
-    """One trial's turn, its subagents included. Only an ``error`` is not the agent's doing.
+    """One trial's turn, its subagents included. The ending ``error`` is a fault of the set-up.
 
     ``entries`` are ``{"text"}`` for the agent's words and ``{"tool", "arguments", "text",
     "is_error"}`` for a call. ``answer`` is the agent's final message. ``seconds`` leaves out the
@@ -196,7 +194,7 @@ class GateDecision:
 
 @attrs.frozen
 class Gate:
-    """``load`` returns ``decide(session, asset_digest)``. An open gate applies nothing."""
+    """``load`` returns ``decide(session, asset_digest)``. Passing it only permits a proposal."""
 
     name: str
     load: Callable[[], Callable[[Session, str], GateDecision]]

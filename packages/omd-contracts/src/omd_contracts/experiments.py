@@ -1,20 +1,14 @@
 """The service through which other packages run and follow evals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, Protocol
+from pathlib import Path
+from typing import Literal, Protocol
 
 import attrs
 
-from omd_core import ServiceKey
+from omd_core import Proposal, Review, ServiceKey, Session
 
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from omd_core import Proposal, Review, Session
-
-    from .evaluation import Asset, Transcript
+from .evaluation import Asset, Transcript
 
 Mode = Literal["run", "diff", "ablate", "quick"]
 
@@ -168,7 +162,7 @@ class Experiments(Protocol):
         """One trial of each of ``request.tasks`` under ``request.candidate``, in that order.
 
         A trial with the same snapshot, task and ``repeat`` is never run twice. Tasks that the
-        budget of tokens did not reach are left out. This is no run, and makes no evidence.
+        budget of tokens did not reach are left out. It is not stored as a run or as evidence.
         """
 
     def compare(

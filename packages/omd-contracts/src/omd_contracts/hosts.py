@@ -1,18 +1,13 @@
 """What a host that runs the agent can do beyond ``omd_core.Host``."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import attrs
 
-from omd_core import HostLacks
+from omd_core import HostLacks, Session
 
-if TYPE_CHECKING:
-    from omd_core import Session
-
-    from .completion import Completion, Question
+from .completion import Completion, Question
 
 Profile = Literal["web", "headless", "acp"]
 

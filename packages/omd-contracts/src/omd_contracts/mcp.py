@@ -1,26 +1,21 @@
 """MCP definitions, and the ``mcp`` service that starts them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import attrs
 
-from omd_core import MASK, ServiceKey, redact_data
+from omd_core import MASK, ServiceKey, Session, redact_data
 
 from .secrets import redact_argv
-
-if TYPE_CHECKING:
-    from omd_core import Session
 
 Lookup = Callable[[str, str | None], str]
 """``lookup(variable, default)`` gives a variable's value; with no default it must be set."""
 
 
 def literal(text: str, lookup: Lookup) -> str:
-    """The dialect with no variables."""
+    """The default ``expand``, for a source that has no variables."""
     return text
 
 

@@ -1,7 +1,5 @@
 """Rules: one-line lessons, kept as a list under one heading of an ``AGENTS.md``."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path

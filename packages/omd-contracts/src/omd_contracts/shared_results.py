@@ -1,4 +1,4 @@
-"""An eval's result as a file that others can read. It is a claim, and no gate reads it."""
+"""An eval's result as a file to share. It is shown to the reader, and never used as evidence."""
 
 import json
 from collections.abc import Mapping

@@ -1,13 +1,8 @@
 """The service through which another package writes a skill and proposes it."""
 
-from __future__ import annotations
+from typing import Protocol
 
-from typing import TYPE_CHECKING, Protocol
-
-from omd_core import ServiceKey
-
-if TYPE_CHECKING:
-    from omd_core import Proposal, Session
+from omd_core import Proposal, ServiceKey, Session
 
 
 class SkillDrafts(Protocol):

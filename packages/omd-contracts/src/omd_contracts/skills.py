@@ -40,9 +40,9 @@ class Skill:
     user_invocable: bool = True
     fields: Mapping[str, Any] = attrs.field(factory=dict, eq=False, repr=False)
     files: Mapping[str, bytes] = attrs.field(factory=dict, eq=False, repr=False)
-    expand: Callable[["Session", str], str] | None = attrs.field(default=None, eq=False)
+    expand: Callable[[Session, str], str] | None = attrs.field(default=None, eq=False)
 
-    def instructions(self, session: "Session", arguments: str = "") -> str:
+    def instructions(self, session: Session, arguments: str = "") -> str:
         """What the model is given. This may run the skill's shell expansions."""
         return self.expand(session, arguments) if self.expand else self.body
 

@@ -1,7 +1,5 @@
 """The stored record of what each turn did. All its text is redacted and shortened."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol

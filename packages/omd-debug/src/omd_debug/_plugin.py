@@ -22,8 +22,8 @@ def omd_tools(app: App) -> Iterator[Tool]:
 @hookimpl
 def omd_proposal_kinds() -> Iterator[ProposalKind]:
     # Also while off: the terminal that approves need not have the variable set.
-    yield ProposalKind("debug-launch", lazy("omd_debug._proposals:Launch"), scope="session")
-    yield ProposalKind("debug-attach", lazy("omd_debug._proposals:Attach"), scope="session")
+    for kind in ("debug-launch", "debug-attach"):
+        yield ProposalKind(kind, lazy("omd_debug._proposals:StartHandler"), scope="session")
 
 
 @hookimpl

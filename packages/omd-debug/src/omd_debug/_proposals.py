@@ -1,4 +1,4 @@
-"""The two proposals that start debugging."""
+"""The proposal that launches a program under the debugger, or attaches to one."""
 
 import json
 import shlex
@@ -27,7 +27,7 @@ _EVALUATION = (
 )
 
 
-class _Start(ProposalHandler):
+class StartHandler(ProposalHandler):
     def target(self, job: Job) -> str:
         return "tool:debug_control"
 
@@ -47,10 +47,13 @@ class _Start(ProposalHandler):
         # The result is stored in the ledger.
         return dict(redact_data(report(debuggee)))
 
-
-class Launch(_Start):
     def review(self, job: Job) -> Review:
         plan = structure(job.payload, Payload).shown
+        if plan.request == "attach":
+            control = "Takes control of a running program, until this session ends."
+            warning = "Expressions run with that program's rights, outside this session's sandbox."
+            title = f"Attach {plan.adapter} to {plan.subject}"
+            return Review(title, (control, _EVALUATION), (warning,), _details(plan))
         subject = plan.subject.removeprefix(f"{job.workspace.folder}/")
         effects = [f"Starts {subject} under the debugger, until this session ends.", _EVALUATION]
         warnings = []
@@ -60,15 +63,6 @@ class Launch(_Start):
             effects.append(f"The debugger and the program run in the {plan.mode} sandbox.")
         title = f"Debug {subject} with {plan.adapter}"
         return Review(title, tuple(effects), tuple(warnings), _details(plan))
-
-
-class Attach(_Start):
-    def review(self, job: Job) -> Review:
-        plan = structure(job.payload, Payload).shown
-        effects = ("Takes control of a running program, until this session ends.", _EVALUATION)
-        warning = "Expressions run with that program's rights, outside this session's sandbox."
-        title = f"Attach {plan.adapter} to {plan.subject}"
-        return Review(title, effects, (warning,), _details(plan))
 
 
 def _real_plan(session: Session, job: Job) -> Plan:

@@ -1,7 +1,7 @@
 """One kernel process.
 
-A cell can write anything to the channel, so a message is worth no more than the cell's own word:
-all it can do is end the cell, or ask for a guarded tool call while the cell runs.
+A cell can write anything to the channel, so no message is trusted. All that one can do is end
+the cell, or ask for a guarded tool call while the cell runs.
 """
 
 import os
@@ -12,8 +12,6 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from omd_core import Call, OmdError, ToolResult
 from omd_sandbox import Policy, spawn
@@ -27,12 +25,6 @@ _NEEDS = "It needs Python 3.8 or Node 20, or newer."
 _NO_CELL = ToolResult("Tools can be called only while a cell runs.", is_error=True)
 
 Message = dict[str, Any]
-
-
-@attrs.frozen
-class Outcome:
-    text: str
-    is_error: bool
 
 
 class Kernel:
@@ -82,7 +74,7 @@ class Kernel:
         self._why_ended = self._why_ended or f"it exited with status {code}"
         return self._why_ended
 
-    def execute(self, code: str, call: Call, seconds: float) -> Outcome:
+    def execute(self, code: str, call: Call, seconds: float) -> ToolResult:
         self._cell += 1
         self._running, note = True, ""
         try:
@@ -104,7 +96,7 @@ class Kernel:
         shown.add_line(ending and f"[{note and note + '. '}{ending}]")
         # A lone surrogate cannot be encoded for the model.
         text = str(shown).encode(errors="backslashreplace").decode().rstrip("\n")
-        return Outcome(text, bool(note) or not reply or reply.get("status") != "ok")
+        return ToolResult(text, is_error=bool(note) or not reply or reply.get("status") != "ok")
 
     def _serve(self, call: Call | None, seconds: float) -> Message | None:
         """The cell's reply, unless time runs out, the user cancels or the kernel ends."""

@@ -29,6 +29,7 @@ class Slot:
         self._turn, self._starting = threading.Lock(), threading.Lock()
         self._kernel: Kernel | None = None
         self._closed = False
+        session.on_close(self.close)
 
     @contextmanager
     def turn(self, call: Call, seconds: float) -> Iterator[None]:
@@ -83,14 +84,12 @@ class Slot:
         return Kernel(argv, session_policy(session), env, session.cwd, interruptible=interruptible)
 
 
-class Kernels:
-    def __init__(self, session: Session) -> None:
-        self.slots = {language: Slot(session, language) for language in get_args(Language)}
-        for slot in self.slots.values():
-            session.on_close(slot.close)
+def slots(session: Session) -> dict[Language, Slot]:
+    """For ``session.shared``."""
+    return {language: Slot(session, language) for language in get_args(Language)}
 
 
 def follow_mode(session: Session, _event: SessionEvent) -> None:
     """Pass a change of permission mode to each kernel, so that none keeps the old rights."""
-    for slot in session.shared(Kernels).slots.values():
+    for slot in session.shared(slots).values():
         slot.follow_mode()

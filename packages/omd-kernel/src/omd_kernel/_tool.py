@@ -4,7 +4,7 @@ import attrs
 
 from omd_core import Call, OmdError, ToolResult, describe
 
-from ._kernels import Kernels, Language
+from ._kernels import Language, slots
 
 MAX_CODE_CHARACTERS = 1_000_000
 MAX_SECONDS = 3600
@@ -30,7 +30,7 @@ def run(arguments: Arguments, call: Call) -> ToolResult:
         raise OmdError(f"A cell may have up to {MAX_CODE_CHARACTERS:,} characters.")
     if not 0 < arguments.timeout <= MAX_SECONDS:
         raise OmdError(f"timeout must be above 0 and at most {MAX_SECONDS} seconds.")
-    slot = call.session.shared(Kernels).slots[arguments.language]
+    slot = call.session.shared(slots)[arguments.language]
     with slot.turn(call, arguments.timeout):
         if arguments.reset:
             slot.reset()

@@ -1,4 +1,4 @@
-"""Cues the model about new friction, links its proposals to it, and drafts what it ignored."""
+"""Tells the model about new friction, and drafts a rule itself if the model twice does not."""
 
 import re
 from collections.abc import Iterator
@@ -110,7 +110,7 @@ def _names_remedy(text: str, friction: Friction) -> bool:
 
 
 def end_turn(session: Session, watch: Watch) -> None:
-    """Draft what was ignored twice, and say in one line what this turn leaves waiting."""
+    """Draft rules for cues that were ignored twice, and tell the user how many lessons wait."""
     app = session.app
     if watch.due:
         list(_look(session, watch))

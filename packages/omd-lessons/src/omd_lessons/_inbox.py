@@ -46,7 +46,7 @@ class Inbox:
         return [self._waiting(proposal) for proposal in self._proposals()]
 
     def approve(self, ids: Sequence[str], agrees: Callable[[Review], bool]) -> list[Proposal]:
-        """With no ids, everything that waits."""
+        """Ask once about these lessons, or all that wait, and apply them on a yes."""
         found = [self._find(id, Proposal, Noticed) for id in dict.fromkeys(ids)]
         chosen = [draft(self._session, f) if isinstance(f, Noticed) else f for f in found]
         proposals = [each for each in chosen if isinstance(each, Proposal)] or self._proposals()
@@ -165,7 +165,7 @@ def _sessions(count: int) -> str:
 
 
 def since(lesson: Lesson) -> str:
-    """What was observed, which does not show that the lesson is the cause."""
+    """A sentence on whether the friction came back. It does not claim that the lesson helped."""
     if lesson.recurred is None:
         return ""
     if not lesson.recurred:

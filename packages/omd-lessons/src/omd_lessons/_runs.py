@@ -8,7 +8,7 @@ import attrs
 from omd_contracts.turns import ToolCall
 from omd_sandbox import shell
 
-from ._signs import FAILURE
+from ._watched import FAILURE
 
 Argv = tuple[str, ...]
 
@@ -54,10 +54,6 @@ class Run:
     setting: frozenset[str]
     preparations: tuple[Argv, ...]
     rewrites_source: bool
-
-    @property
-    def goals(self) -> list[str]:
-        return [goal(argv) for argv in self.work]
 
 
 @lru_cache(maxsize=256)

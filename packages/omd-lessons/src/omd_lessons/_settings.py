@@ -1,4 +1,4 @@
-"""Whether the agent learns."""
+"""The ``lessons`` section of ``config.yml``."""
 
 import attrs
 

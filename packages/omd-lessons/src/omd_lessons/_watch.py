@@ -1,12 +1,11 @@
-"""Runs on every tool call, so it only notes whether the record is worth a look."""
+"""Runs on every tool call, so it only notes failures. ``_coach`` examines them later."""
 
 from omd_contracts.session_events import SkillLoaded
 from omd_contracts.turns import ToolCall, TurnRecorded
 from omd_core import Session, Step, ToolFinished
 
 from ._settings import is_learning
-from ._signs import FAILURE, LOOK_BACK
-from ._watched import WATCHED, Watch
+from ._watched import FAILURE, LOOK_BACK, WATCHED, Watch
 
 # These can make a failed command exit 0.
 _MASKS = ("|", ";", "\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from omd_console.cli import Cli
-from omd_core import Decider, OmdError, Review, one_line, visible  # noqa: TID251
+from omd_core import OmdError, Review, one_line, visible
 
 from ._adding import add, remove
 from ._catalog import definition, definitions
@@ -80,18 +80,8 @@ def _serve(args: Namespace, cli: Cli) -> None:
 
 
 def _allow(args: Namespace, cli: Cli) -> None:
-    session, proposals = cli.session, cli.app.proposals
-    proposal = prepare_activation(session, definition(session, args.name))
-    always = bool(proposal.grant)
-    title = f"{proposal.review.title}{', always' if always else ''}"
-    try:
-        cli.confirm(attrs.evolve(proposal.review, title=title), yes=args.yes)
-    except OmdError:
-        proposals.discard(proposal, via="terminal")
-        raise
-    done = cli.app.shared(Decider).approve(proposal, via="terminal", always=always, session=session)
-    if done.status != "committed":
-        raise OmdError(done.outcome())
+    proposal = prepare_activation(cli.session, definition(cli.session, args.name))
+    cli.decide(proposal, yes=args.yes, always=bool(proposal.grant))
     print(one_line(f"{args.name} is approved and starts when one of its tools is called."))
 
 

@@ -1,4 +1,4 @@
-"""Takes events from the observers' thread at once, and spools them a moment later."""
+"""Queues session events without delay. A thread of its own redacts them and stores them."""
 
 import json
 import queue

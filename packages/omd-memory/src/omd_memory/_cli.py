@@ -38,18 +38,11 @@ def run(args: Namespace, cli: Cli) -> int:
             "AgentMemory is disconnected from the next launch. Saved memories stay.",
         ]
     else:
-        return _show_status(cli, as_json=args.json)
+        parts = status(cli.session)
+        cli.print_json(parts) if args.json else print("\n".join(map(one_line, _lines(parts))))
+        return int(any(part["state"] == "failing" for part in parts.values()))
     print("\n".join(map(one_line, lines)))
     return 0
-
-
-def _show_status(cli: Cli, *, as_json: bool) -> int:
-    parts = status(cli.session)
-    if as_json:
-        cli.print_json(parts)
-    else:
-        print("\n".join(map(one_line, _lines(parts))))
-    return int(any(part["state"] == "failing" for part in parts.values()))
 
 
 def _lines(parts: dict[str, Part]) -> list[str]:

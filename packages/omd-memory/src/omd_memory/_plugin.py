@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from omd_console.records import Check, CliCommand
 from omd_contracts.capabilities import Capability, CapabilitySource
@@ -25,6 +25,9 @@ from omd_core import (
     hookimpl,
     lazy,
 )
+
+if TYPE_CHECKING:
+    from omd_contracts.mcp import McpServer
 
 _CAPTURED = (
     UserMessage,
@@ -51,7 +54,7 @@ def omd_settings() -> Iterator[SettingsSection]:
 
 
 @hookimpl
-def omd_mcp_servers(app: App, session: Session) -> Iterable[object]:
+def omd_mcp_servers(app: App, session: Session) -> Iterable["McpServer"]:
     if not _on(app, "command"):
         return ()
     from ._tools import servers

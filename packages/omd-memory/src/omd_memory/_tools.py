@@ -70,7 +70,7 @@ def servers(session: Session) -> Iterator[McpServer]:
 
 
 def offer(session: Session, _event: SessionEvent) -> None:
-    """The two tools that the guidance names. The others are found by search."""
+    """Offer the two tools that the guidance names. The others are found by search."""
     if session.host.keeps_sessions and session.parent is None:
         for server in servers(session):
             if not session.tools.offer(*_OFFERED):

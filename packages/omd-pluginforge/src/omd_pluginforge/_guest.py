@@ -1,7 +1,7 @@
 """The program inside the sandbox: loads one plugin and answers calls.
 
-Nothing here is a barrier, and the parent trusts nothing it says. It only notices what the
-sandbox is going to refuse, so that an error can name the missing declaration.
+It enforces nothing, and the parent trusts nothing it says. It only notices what the sandbox is
+going to refuse, so that an error can name the missing declaration.
 """
 
 import json

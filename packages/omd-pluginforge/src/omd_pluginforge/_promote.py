@@ -1,4 +1,4 @@
-"""Promotion: with the gates open, write a packet for a pull request. It publishes nothing."""
+"""Promotion: once its evals pass, write a plugin out as a package. Nothing is published."""
 
 import shutil
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""Checks that read a plugin's source and run none of it. They help review; they confine nothing."""
+"""Checks that read a plugin's source and run none of it. The sandbox is what confines it."""
 
 import ast
 import io

@@ -1,4 +1,4 @@
-"""Unloading a forged plugin gives authority up, so it never asks. Its files stay."""
+"""Unloading a forged plugin. It only takes rights away, so the user is not asked."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One confined process that runs one forged plugin. A crash or a hang costs one call."""
+"""One confined process that runs one forged plugin. After a crash or hang it starts again."""
 
 import mimetypes
 import os

@@ -1,4 +1,4 @@
-"""Reads a release from its location. Nothing is believed before its signature or digest holds."""
+"""Reads a release from its location. Each file's signature or digest is checked first."""
 
 import base64
 import tarfile

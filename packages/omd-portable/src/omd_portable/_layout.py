@@ -1,4 +1,4 @@
-"""Where this Python stands in an archive. Every start imports this, so it does without pathlib."""
+"""Finds the archive that this Python runs from. Every start imports this, so no pathlib."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Whether the commands a session ran bear out the claim that one of them passed."""
+"""Checks ``verified_by`` against the commands that the session really ran."""
 
 from collections.abc import Iterable, Sequence
 

@@ -83,14 +83,15 @@ def _decide(args: Namespace, cli: Cli, proposal: Proposal) -> Proposal:
 
 
 def _approve(args: Namespace, app: App, proposal: Proposal) -> Proposal:
+    decider = app.shared(Decider)
     if args.digest and args.digest.lower() != proposal.digest:
         raise OmdError(f"That is not the digest of {proposal.id}. Nothing changed.")
-    if (proposal := app.shared(Decider).refuse_if_stale(proposal)).status != "pending":
+    if (proposal := decider.refuse_if_stale(proposal)).status != "pending":
         raise OmdError(f"Nothing to approve: {proposal.outcome()}")
     scripts_allowed = app.settings.get("core", CoreSettings).approve_mcp_without_terminal
     must_ask = proposal.needs_terminal and not scripts_allowed
     if args.digest and not must_ask:
-        return app.shared(Decider).approve(proposal, via=f"{_VIA}, by digest", always=args.always)
+        return decider.approve(proposal, via=f"{_VIA}, by digest", always=args.always)
     if must_ask and not has_terminal():
         raise OmdError(
             f"{proposal.id} came from an MCP client, whose agent may be able to run this command. "
@@ -105,7 +106,5 @@ def _approve(args: Namespace, app: App, proposal: Proposal) -> Proposal:
     if answer is Answer.UNANSWERED:
         return proposal
     if answer is Answer.REJECT:
-        return app.shared(Decider).close(proposal, "rejected", via=_VIA)
-    return app.shared(Decider).approve(
-        proposal, via=_VIA, always=args.always or answer is Answer.ALWAYS
-    )
+        return decider.close(proposal, "rejected", via=_VIA)
+    return decider.approve(proposal, via=_VIA, always=args.always or answer is Answer.ALWAYS)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import attrs
 
-from omd_core import OmdError, Review, Session, UsageError, Workspace, one_line
+from omd_core import OmdError, Session, UsageError, Workspace, one_line
 
 from .._trust.detaching import detach, detach_review
 from .._trust.dialogue import Dialogue, decline, prepare_trust
-from .._trust.items import Item, select, trust_items
+from .._trust.items import Item, in_full, select, trust_items
 from ..cli import Cli
 from ..terminal import has_terminal, page
 
@@ -69,9 +69,7 @@ def _show(cli: Cli, session: Session, args: Namespace) -> None:
             [attrs.asdict(each, filter=lambda f, _: f.name != "change") for each in items]
         )
     elif args.only:
-        page(
-            "\n\n".join(Review(each.line, blocks=tuple(each.blocks())).as_text() for each in items)
-        )
+        page(in_full(items))
     else:
         lines = (each.line + " [declined]" * each.declined for each in items)
         page("\n".join(lines) or "Nothing waits for review.")

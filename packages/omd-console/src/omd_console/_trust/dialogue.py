@@ -55,10 +55,7 @@ class Dialogue:
                 self._settle(proposal, reply, [item for item in self.left if not item.declined])
                 return
             self._proposals.discard(proposal, via=self._session.host.name)
-            try:
-                self._follow(reply)
-            except _UnknownItem as error:
-                self._session.notify(str(error))
+            self._follow(reply)
             if not self.left:
                 return
 
@@ -84,7 +81,8 @@ class Dialogue:
         try:
             verb, items = parse_choice(self.left, typed)
         except OmdError as error:
-            raise _UnknownItem(str(error)) from None
+            self._session.notify(str(error))
+            return
         if verb == "decline":
             self._decline(items)
         elif verb == "accept":
@@ -117,10 +115,6 @@ class Dialogue:
     def _drop(self, items: Sequence[Item]) -> None:
         numbers = {item.number for item in items}
         self.left = [item for item in self.left if item.number not in numbers]
-
-
-class _UnknownItem(OmdError):
-    """The user named an item that is not listed. The dialogue goes on."""
 
 
 def trust_command(session: Session, text: str) -> str:

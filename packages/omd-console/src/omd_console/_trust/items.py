@@ -122,9 +122,8 @@ def select(items: Sequence[Item], written: str) -> list[Item]:
 def parse_choice(items: Sequence[Item], typed: str) -> tuple[str, list[Item]]:
     """``accept``, ``decline`` or ``open``, and the items, for an answer such as ``y 1-3``."""
     verb = _VERB.match(typed)
-    return (verb and verb.lastgroup) or "open", select(
-        items, typed[verb.end() :] if verb else typed
-    )
+    chosen = select(items, typed[verb.end() :] if verb else typed)
+    return (verb and verb.lastgroup) or "open", chosen
 
 
 def review_of(job: Job, changes: Sequence[Change]) -> Review:
@@ -169,6 +168,11 @@ def content_blocks(items: Sequence[Item], *, whole: bool) -> list[Block]:
         if lines > MAX_INLINE_LINES and not whole:
             return []
     return blocks
+
+
+def in_full(items: Sequence[Item]) -> str:
+    """Each item with all its diffs, for a terminal."""
+    return "\n\n".join(Review(item.line, blocks=tuple(item.blocks())).as_text() for item in items)
 
 
 def _count(number: int, noun: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import attrs
 
 from omd_console.cli import Cli
+from omd_console.overview import in_full
 from omd_console.terminal import page
 from omd_contracts.evidence import LOSSES
 from omd_contracts.secrets import is_secret_file
@@ -16,7 +17,7 @@ from omd_core import Decider, OmdError, UsageError, one_line, unstructure  # noq
 
 from .._folders import own_folders, scope_of, skills_in
 from .collection import read_source
-from .dialogue import agreed, in_full, review_for
+from .dialogue import agreed, review_for
 from .records import KIND, Content, Installation, Origins, Swap
 from .review import items_of
 from .shelf import Shelf

@@ -1,12 +1,11 @@
 """Lets a person at a terminal open and pick skills before approving them."""
 
 import sys
-from collections.abc import Sequence
 
 import attrs
 
 from omd_console.cli import Cli
-from omd_console.overview import Item, parse_choice
+from omd_console.overview import in_full, parse_choice
 from omd_console.terminal import has_terminal, page
 from omd_core import Answer, Call, Job, OmdError, Review
 
@@ -17,10 +16,6 @@ from .shelf import Shelf
 
 def review_for(cli: Cli, shelf: Shelf, plan: Installation) -> Review:
     return review_of(Job(cli.app, cli.session.workspace, {}, cli.session), shelf, plan)
-
-
-def in_full(items: Sequence[Item]) -> str:
-    return "\n\n".join(Review(item.line, blocks=tuple(item.blocks())).as_text() for item in items)
 
 
 def agreed(

@@ -23,7 +23,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(session: Session, rule: str, sources: Sequence[str] = ()) -> Origin:
-    """Rewording hides a source from any comparison, so what was read is named in any case."""
+    """Name what the agent had read, even if the rule shares no words with it."""
     try:
         service = session.app.service(TURNS) if sources or session.host.reports_calls else None
     except MissingService:
