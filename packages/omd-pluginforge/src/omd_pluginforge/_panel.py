@@ -59,11 +59,11 @@ def _curated(session: Session, name: str, entry: Entry) -> Row:
 
     def load(_values: object) -> Proposal:
         chat = chats[-1].root if chats else session
-        return proposals.get(mounts.prepare(chat, name, load=True)["id"])
+        return mounts.prepare(chat, name, load=True)
 
     def unload(_values: object) -> Message:
         for chat in holders or [session]:
-            done = proposals.apply(Call(chat), mounts.prepare(chat, name, load=False)["id"])
+            done = proposals.apply(Call(chat), mounts.prepare(chat, name, load=False).id)
         return Message(done.outcome())
 
     granted = Badge(Words("always allowed", "始终允许"), "good")
