@@ -21,6 +21,7 @@ from omd_sandbox import (
     kernel_limits,
     marks_sockets,
     project_policy,
+    run,
     spawn,
 )
 from omd_sandbox._runner import linux
@@ -121,6 +122,19 @@ def test_only_own_and_opened_sockets_are_reached(machine, stand_ins, name, befor
     assert json.loads(done.stdout) == [*opened, "own file", "own temp", "own name"], done.stderr
     denied = ", ".join(stand_ins[key] for key in ("daemon", "tmux", "name"))
     assert f"denied the socket {denied}" in done.stderr and "prepare_open" in done.stderr
+
+
+def test_a_later_command_reaches_the_abstract_socket_of_a_background_job(policy):
+    start = f"import socket; s, name = socket.socket(socket.AF_UNIX), '\\0own-{os.getpid()}'"
+    serve = f"{start}; s.bind(name); s.listen(); print(flush=True); s.accept()[0].send(b'own')"
+    ask, guarded = f"{start}; s.connect(name); print(s.recv(3))", attrs.evolve(policy, sockets=())
+
+    with spawn([sys.executable, "-ISc", serve], guarded, env={}, stdout=-1) as job:
+        job.stdout.readline()
+        done = run([sys.executable, "-ISc", ask], guarded, env={})
+        job.stop()
+
+    assert done.stdout == b"b'own'\n", done.stderr
 
 
 def test_a_read_only_command_reaches_no_daemon(machine, stand_ins, each_backend):

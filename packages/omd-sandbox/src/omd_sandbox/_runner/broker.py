@@ -17,7 +17,7 @@ from .files import Files, LeaveToKernel, Opened
 from .judge import Judge
 from .metadata import Metadata
 from .rules import Rules
-from .sockets import Connection, OwnNames, Sockets
+from .sockets import Connection, Sockets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,10 +65,16 @@ def start(rules: Rules, scratch: list[str]) -> None:
 class _Broker:
     def __init__(self, judge: Judge, listener: int | None) -> None:
         self._judge, self._listener = judge, -1 if listener is None else listener
-        self._metadata = calls.here(calls.METADATA)
-        self._sockets = calls.here([calls.SOCKET, calls.BIND, calls.CONNECT])
-        self._calls = calls.here([*calls.OPENS, *calls.NAMES]) | self._metadata | self._sockets
-        self._own_names = OwnNames()
+        makers: dict[type[Files | Metadata | Sockets], list[calls.Call]] = {
+            Files: [*calls.OPENS, *calls.NAMES],
+            Metadata: calls.METADATA,
+            Sockets: [calls.SOCKET, calls.BIND, calls.CONNECT],
+        }
+        self._calls = {
+            number: (kind, call)
+            for kind, made in makers.items()
+            for number, call in calls.here(made).items()
+        }
 
     def serve(self, child: int) -> int:
         """Answer calls until ``child`` ends, and return its exit code."""
@@ -95,7 +101,8 @@ class _Broker:
         ticket, thread, _, number, _, _, *registers = _NOTIFICATION.unpack(notification)
         self._judge.install_drafts()
         caller = Caller(thread)
-        worker, (name, shape) = self._worker(number, caller), self._calls[number]
+        kind, (name, shape) = self._calls[number]
+        worker = kind(self._judge, caller)
         arguments = [registers[int(part)] if isinstance(part, str) else part for part in shape]
         opened, error, flags = None, 0, 0
         try:
@@ -118,11 +125,6 @@ class _Broker:
             _thread.start_new_thread(self._open_fifo, (ticket, opened))
         else:
             self._hand_over(ticket, opened)
-
-    def _worker(self, number: int, caller: Caller) -> Files | Metadata | Sockets:
-        if number in self._sockets:
-            return Sockets(self._judge, caller, self._own_names)
-        return (Metadata if number in self._metadata else Files)(self._judge, caller)
 
     def _connect(self, ticket: int, connection: Connection) -> None:
         try:

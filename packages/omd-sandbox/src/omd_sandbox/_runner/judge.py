@@ -30,6 +30,8 @@ class Judge:
         self.held_back, self.hard_links = HeldBack(), HardLinks()
         # Files, by device and inode, whose every hard link this command made.
         self.linked_here: set[tuple[int, int]] = set()
+        # Socket addresses that the broker could not bind for the command.
+        self.bound_by_kernel: set[bytes] = set()
         self.landlock_guards_sockets = linux.landlock_version() >= linux.SOCKET_FILES_SINCE
         self._scratch = scratch
         self._terminals: dict[int, int] = {}
@@ -170,7 +172,7 @@ class Judge:
             self._say(
                 f"The sandbox denied the socket {', '.join([*self._denied_sockets][:_MAX_NAMED])}: "
                 "sudo will not help. If the work needs it, propose sandbox_control (prepare_open, "
-                "readable). Your own commands can share a socket file in the workspace."
+                "readable)."
             )
 
     def _object(self, reason: str) -> None:

@@ -5,10 +5,9 @@ A daemon does what it is asked with its own rights, and takes its socket's mode 
 
 import errno
 import os
-import select
 import struct
 
-from . import linux
+from . import linux, socket_list
 from .caller import Caller, Place, failure, signed
 from .calls import HERE
 from .files import LeaveToKernel, Opened
@@ -18,7 +17,11 @@ from .mark import SOCKET_MARK
 
 _AF_UNIX, _MAX_ADDRESS = b"\1\0", 128
 _TCP, _SCTP = 6, 132
-_SOL_SOCKET, _SO_TYPE = 1, 3
+_SOL_SOCKET, _SO_TYPE, _SO_RCVBUF, _DATAGRAM, _LISTENING = 1, 3, 8, 2, 10
+# A Unix socket makes no use of its receive buffer, so this size can say "bound in a sandbox".
+_OWN_SIZE = 0x6F6D
+# From <linux/unix_diag.h>: every Unix socket, with its name and its buffers.
+_LIST_ALL, _NAME, _BUFFERS = struct.pack("=B3xI4xI8x", 1, 0xFFFFFFFF, 0x21), 0, 5
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 
 
@@ -37,33 +40,11 @@ class Connection:
                 os.close(descriptor)
 
 
-class OwnNames:
-    """The abstract names that the command has bound. Once it lets go, anyone can take one."""
-
-    def __init__(self) -> None:
-        self._inodes: dict[tuple[bytes, bytes], int] = {}
-        self._open = select.epoll()  # It forgets a socket when the last holder closes it.
-        self.asked_for: set[bytes] = set()
-
-    def add(self, socket: int) -> None:
-        name, size = bytes(bytearray(_MAX_ADDRESS)), struct.pack("i", _MAX_ADDRESS)
-        linux.call("getsockname", socket, name, size)
-        name = name[: struct.unpack("i", size)[0]]
-        if name.startswith(_AF_UNIX + b"\0"):
-            self.asked_for.add(name)
-            self._inodes[name, _type_of(socket)] = os.fstat(socket).st_ino
-            self._open.register(socket, 0)
-
-    def holds(self, name: bytes, client: int) -> bool:
-        with open(f"/proc/self/fdinfo/{self._open.fileno()}", "rb") as listing:
-            return b" ino:%x " % self._inodes.get((name, _type_of(client)), -1) in listing.read()
-
-
 class Sockets:
     """Makes socket calls for a caller. Arguments are its registers."""
 
-    def __init__(self, judge: Judge, caller: Caller, own: OwnNames) -> None:
-        self._judge, self._caller, self._own = judge, caller, own
+    def __init__(self, judge: Judge, caller: Caller) -> None:
+        self._judge, self._caller = judge, caller
         self.touched: list[Place] = []
 
     def socket(self, family: int, kind: int, protocol: int) -> Opened:
@@ -92,7 +73,7 @@ class Sockets:
         try:
             own = self._borrow(socket)
         except LeaveToKernel:
-            self._own.asked_for.add(named)
+            self._judge.bound_by_kernel.add(named)
             raise
         os.fchdir(caller.descriptor(HERE))
         os.umask(0o777 & ~caller.without_umask(0o777))
@@ -100,7 +81,8 @@ class Sockets:
             linux.call("bind", own, named, len(named))
         finally:
             os.umask(0)
-        self._own.add(own)
+        if named.startswith(_AF_UNIX) and not path:
+            linux.call("setsockopt", own, _SOL_SOCKET, _SO_RCVBUF, struct.pack("i", _OWN_SIZE), 4)
 
     def connect(self, socket: int, address: int, size: int) -> Connection:
         """Unless Landlock checks it again, the broker connects, so the address cannot change."""
@@ -111,23 +93,27 @@ class Sockets:
             if checked_again:
                 raise LeaveToKernel from None
             raise
-        file, abstract = None, named.startswith(_AF_UNIX + b"\0")
+        file = None
         if path := _path_in(named):
             file = self._judge.require_connectable(self._caller, path)
-        elif abstract:
-            name = "@" + os.fsdecode(named[3:].rstrip(b"\0"))
-            if name in self._judge.rules.sockets:
-                return Connection(self._borrow(socket), named)
-            if named not in self._own.asked_for:
-                self._judge.note_denied_socket(name)
-                # As if nobody listened: X11's clients then try the socket file.
-                raise failure(errno.ECONNREFUSED)
+        elif named.startswith(_AF_UNIX + b"\0") and named not in self._judge.bound_by_kernel:
+            return self._to_abstract(socket, named)
         if checked_again:
             raise LeaveToKernel
-        own = self._borrow(socket)
-        if abstract and not self._own.holds(named, own):
-            raise failure(errno.ECONNREFUSED)
-        return Connection(own, named, file)
+        return Connection(self._borrow(socket), named, file)
+
+    def _to_abstract(self, socket: int, address: bytes) -> Connection:
+        """Landlock would refuse one that another of the agent's commands has bound."""
+        name = "@" + os.fsdecode(address[3:].rstrip(b"\0"))
+        if name not in self._judge.rules.sockets:
+            is_own = _bound_in_sandbox(address[2:])
+            if not all(is_own.values()):
+                self._judge.note_denied_socket(name)
+            # Each type of socket has abstract names of its own.
+            if not (any(is_own.values()) and is_own.get(_type_of(self._borrow(socket)))):
+                # As if nobody listened: X11's clients then try the socket file.
+                raise failure(errno.ECONNREFUSED)
+        return Connection(self._borrow(socket), address)
 
     def _borrow(self, socket: int) -> int:
         try:
@@ -165,8 +151,16 @@ def _path_in(address: bytes) -> str:
     return os.fsdecode(address[2:].partition(b"\0")[0]) if address.startswith(_AF_UNIX) else ""
 
 
-def _type_of(socket: int) -> bytes:
-    """Each type of socket has abstract names of its own."""
+def _type_of(socket: int) -> int:
     kind = bytes(bytearray(4))
     linux.call("getsockopt", socket, _SOL_SOCKET, _SO_TYPE, kind, struct.pack("i", 4))
-    return kind
+    return int.from_bytes(kind, "little")
+
+
+def _bound_in_sandbox(name: bytes) -> dict[int, bool]:
+    """For each type of socket that serves this abstract name, whether a broker bound it."""
+    return {
+        found[1]: struct.unpack_from("=4xI", attributes[_BUFFERS])[0] == 2 * _OWN_SIZE
+        for found, attributes in socket_list.ask(_LIST_ALL, 16, every=True)
+        if attributes.get(_NAME) == name and (found[1] == _DATAGRAM or found[2] == _LISTENING)
+    }
