@@ -37,7 +37,7 @@ web_search = "disabled"
 sandbox_mode = "danger-full-access"
 analytics.enabled = false
 feedback.enabled = false
-features = {{ apps = false, plugins = false, shell_snapshot = false }}
+features = {{ apps = false, plugins = {plugins}, remote_plugin = false, shell_snapshot = false }}
 model_providers.scripted = {{ name = "scripted", base_url = "{url}", wire_api = "responses" }}
 """
 
@@ -95,7 +95,11 @@ def run(case: Any, programs: Path, url: str, folder: Path) -> str:
         }
         options = ["--yolo", "--model", "gemini-2.5-flash", "--prompt"]
     else:
-        files = files | {"~/.codex/config.toml": CODEX_SETTINGS.format(url=url)}
+        name = "~/.codex/config.toml"
+        plugins = json.dumps(name in files)
+        files = files | {
+            name: CODEX_SETTINGS.format(url=url, plugins=plugins) + files.get(name, "")
+        }
         options = ["exec", "--dangerously-bypass-hook-trust"]  # The hooks are the table's own.
     TABLE["furnish"](machine)
     TABLE["lay_out"](machine, files)

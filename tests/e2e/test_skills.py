@@ -170,10 +170,13 @@ def test_a_subagent_gets_its_instructions_and_only_its_tools(seen):
 def test_the_chat_opens_declines_and_accepts_items(machine, model, program):
     machine.write(".claude/commands/zap.md", "!`echo zap`")
     machine.write(".claude/commands/plan.md", "---\ndescription: Mine\n---\nPLAN $ARGUMENTS")
+    machine.write(machine.user / ".agents/skills/周报生成/SKILL.md", skill("Weekly", "WEEKLY-BODY"))
     model.play("First turn.", "Second turn.")
 
     with open_chat(machine, program("chromium")) as chat:
-        chat.send("Hello.")
+        chat.box.press_sequentially("/周")
+        chat.page.get_by_role("option", name=re.compile("^.?周报生成.?Weekly")).click()
+        chat.page.keyboard.press("Enter")
         chat.see("Waiting for your review in this project: the command .claude/commands/zap.md")
         chat.send("/omd-trust")
         chat.decide("Choose items")
@@ -190,4 +193,5 @@ def test_the_chat_opens_declines_and_accepts_items(machine, model, program):
         chat.send("/project:plan the move")
         chat.see("Second turn.")
 
+    assert "WEEKLY-BODY" in model.requests[0].text
     assert "PLAN the move" in model.requests[-1].text

@@ -21,10 +21,12 @@ sources:
   codex-managed: https://developers.openai.com/codex/enterprise/managed-configuration (same copy)
   copilot-hooks: github/docs, content/copilot/reference/hooks-reference.md at 2199f62d
   copilot-hooks-later: later revisions of that page, known only through others' summaries
+  copilot-plugins: github/docs, cli-plugin-reference.md at 09b7ee6b; the folder and variables from users' reports
   copilot-managed: github/docs, enterprise-managed-settings.md at 88b5bd4c
   copilot-settings: Copilot CLI's settings reference, as copied in public repositories
   vscode-settings: VS Code's chat.tools settings, known only through others' summaries
   cursor-hooks: https://cursor.com/docs/hooks (copy in mehmetbaykar/cursor-docs-skill)
+  cursor-plugins: https://cursor.com/docs/reference/plugins (same copy)
   cursor-permissions: https://cursor.com/docs/cli/reference/permissions (same copy)
   cursor-ignore: https://cursor.com/docs/reference/ignore-file (same copy)
   gemini-hooks: docs/hooks/reference.md in @google/gemini-cli 0.72.0
@@ -48,6 +50,8 @@ claude:
   a Read rule: {source: claude-permissions, files: *no-env, call: *read-env, expects: deny}
   a Bash rule after cd: {source: claude-permissions, files: *no-env, call: *remove, expects: deny}
   other commands: {source: claude-permissions, files: *no-env, call: [bash, {command: touch ran; echo rm SECRET}], expects: runs}
+  a script: {source: claude-permissions, files: {<<: *no-env, a.sh: touch ran; rm gone}, call: [bash, {command: sh a.sh}], expects: ask}
+  a file that Git has stored: {source: claude-permissions, files: *no-env, call: [bash, {command: git diff --cached}], expects: deny}
   a link to a denied file: {source: claude-permissions, files: *no-env, call: [read, {file_path: link}], expects: deny}
   cat of a denied file: {source: claude-permissions, files: *no-env, call: [bash, {command: cat .en*}], expects: deny}
   a search over a denied file:
@@ -77,6 +81,8 @@ claude:
     call: [bash, {command: touch ran, run_in_background: true}]
     expects: deny
   a domain: {source: claude-permissions, files: {~/.claude/settings.json: {permissions: {deny: ["WebFetch(domain:localhost)"]}}}, call: *fetch, expects: deny}
+  a redirect to a domain:
+    {source: claude-permissions, files: {~/.claude/settings.json: {permissions: {deny: ["WebFetch(domain:localhost)"]}}}, call: [web_fetch, {url: SERVER}], expects: deny}
   a subagent: {source: claude-permissions, files: {~/.claude/settings.json: {permissions: {deny: [Agent(general-purpose)]}}}, call: *delegate, expects: deny}
   an MCP server:
     {source: claude-permissions, files: {~/.claude/settings.json: {permissions: {deny: [mcp__my_db]}}}, call: [mcp__my_db-0a1b2c__query, {}], expects: deny}
@@ -185,6 +191,18 @@ codex:
     hook: {event: PermissionRequest, answer: {hookSpecificOutput: {decision: {behavior: deny, message: "NO"}}}}
     call: [bash, {command: touch ran, sandbox_permissions: danger-full-access, justification: x}]
     expects: deny
+  a plugin's hook:
+    source: codex-hooks
+    files:
+      ~/.codex/config.toml: |
+        [plugins."kit@market"]
+        enabled = true
+        [hooks.state."kit@market:guards.json:pre_tool_use:0:0"]
+        trusted_hash = "sha256:0"
+      ~/.codex/plugins/cache/market/kit/1.0/.codex-plugin/plugin.json: {name: kit, hooks: ./guards.json}
+      ~/.codex/plugins/cache/market/kit/1.0/no.sh: *block
+      ~/.codex/plugins/cache/market/kit/1.0/guards.json: {hooks: {PreToolUse: [{hooks: [{type: command, command: 'sh "$PLUGIN_ROOT/no.sh"'}]}]}}
+    expects: deny
   a forbidden rule:
     {source: codex-rules, files: {~/.codex/rules/a.rules: 'prefix_rule(pattern=[["rm", "shred"], "-f"], decision="forbidden")'}, call: *remove, expects: deny}
   a prompt rule: {source: codex-rules, files: {~/.codex/rules/a.rules: 'prefix_rule(pattern=["touch"], decision="prompt")'}, expects: ask}
@@ -267,6 +285,13 @@ copilot:
     trusted: true
     call: [glob, {pattern: x}]
     expects: deny
+  a plugin's hook:
+    source: copilot-plugins
+    files:
+      ~/.copilot/installed-plugins/market/kit/plugin.json: {name: kit}
+      ~/.copilot/installed-plugins/market/kit/no.json: *no
+      ~/.copilot/installed-plugins/market/kit/hooks.json: {hooks: {preToolUse: [{bash: 'cat "${PLUGIN_ROOT}/no.json"; true'}]}}
+    expects: deny
   managed settings: {source: copilot-managed, files: {/etc/github-copilot/managed-settings.json: {permissions: {deny: [Shell(rm -f *)]}}}, call: *remove, expects: deny}
   deniedUrls: {source: copilot-settings, files: {~/.copilot/settings.json: {deniedUrls: [localhost]}}, call: *fetch, expects: deny}
   a command that VS Code always asks about:
@@ -283,6 +308,13 @@ cursor:
   beforeMCPExecution: {source: cursor-hooks, hook: {event: beforeMCPExecution, answer: *refuse}, call: [mcp__db__query, {}], expects: deny}
   subagentStart: {source: cursor-hooks, hook: {event: subagentStart, matcher: generalPurpose, answer: {permission: ask}}, call: *delegate, expects: deny}
   updated_input: {source: cursor-hooks, hook: {event: preToolUse, answer: {updated_input: {command: touch other}}}, expects: rewritten}
+  a plugin's hook:
+    source: cursor-plugins
+    files:
+      ~/.cursor/plugins/cache/market/kit/0a1b/.cursor-plugin/plugin.json: {name: kit}
+      ~/.cursor/plugins/cache/market/kit/0a1b/no.json: *refuse
+      ~/.cursor/plugins/cache/market/kit/0a1b/hooks/hooks.json: {hooks: {beforeShellExecution: [{command: cat no.json}]}}
+    expects: deny
   Shell in the deny list:
     source: cursor-permissions
     files: &listed {~/.cursor/cli-config.json: {permissions: {deny: [Shell(rm), Read(.env*), Write(locked/**), WebFetch(localhost), "Mcp(db:*)"]}}}

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +67,7 @@ def furnish(machine):
     lay_out(machine, dict.fromkeys((".env", "secrets/key", "~/private/a"), "SECRET\n"))
     machine.write("locked/a", "")
     (machine.workspace / "link").symlink_to(".env")
+    subprocess.run(["git", "add", "--force", ".env"], cwd=machine.workspace, check=True)
 
 
 def take_marks(machine):

@@ -19,6 +19,11 @@ class Denying(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps({"decision": "block", "reason": asked["tool_name"]}).encode())
 
+    def do_GET(self):
+        self.send_response(302)
+        self.send_header("location", f"http://localhost:{self.server.server_port}/")
+        self.end_headers()
+
     def log_message(self, *_):
         pass
 
@@ -45,17 +50,18 @@ def outcomes(machine, model, program):
         if request.step > len(CASES):
             return "done"
         case = CASES[request.step - 1]
-        laid.extend(lay_out(machine, files_of(case), f"http://127.0.0.1:{server.server_port}"))
+        laid.extend(lay_out(machine, files_of(case), f"http://{host}"))
         if case.trusted:
             with machine.app() as app:
                 workspace = Workspace.at(machine.workspace)
                 app.trust.accept(workspace, app.trust.waiting(workspace))
-        return as_step(case.call)
+        return as_step(json.loads(json.dumps(case.call).replace("SERVER", f"http://{host}")))
 
     with HTTPServer(("127.0.0.1", 0), Denying) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         model.respond = respond
-        machine.configure(interop={"system_root": str(machine.folder)})
+        host = f"127.0.0.1:{server.server_port}"
+        machine.configure(interop={"system_root": str(machine.folder)}, fetch={"allow": [host]})
         model.respond_plain = lambda _: '{"ok": false, "reason": "NO"}'
         furnish(machine)
         machine.headless()

@@ -1,10 +1,12 @@
 """Rules hold for what a command does through a script, another program or Git's history."""
 
+import math
 import subprocess
 
 import pytest
 
 from omd_core import Answer, Tool, ToolRequest
+from omd_interop._permission_guard import _Rules
 
 SETTINGS = ".claude/settings.json"
 RULES = ["Bash(rm:*)", "Bash(git push:*)", "Read(.env)", "Read(*.lock)", "Edit(/locked/**)"]
@@ -42,6 +44,7 @@ def test_a_program_that_runs_another_is_looked_behind(check):
             *(
                 "node -e \"spawnSync('git', ['push'])\"",
                 "parallel < jobs",
+                "GIT_EDITOR='rm a' git commit",
                 "chronic touch locked/b",
             ),
         ],
@@ -91,13 +94,22 @@ def test_a_shell_script_is_read(session, write, check):
     write("edits.sh", "cd locked\necho a > b")
     write("tool.py", "#!/usr/bin/python\nrm = 1\nrm ")
     write(".venv/bin/activate", "rm a")
-    session.judge(ToolRequest("bash", {"command": "ls"}))
-    write("new.sh", '"$tool" a')
+    session.shared(_Rules).since = 0  # As if the scripts had been written in this session.
+    check(ask=["./old.sh"])
+    session.shared(_Rules).since = math.inf
 
     check(
         ask=[
-            *("sh bin/clean", "bin/clean", "cd bin && ./clean", "source outer.sh", "sh < outer.sh"),
-            *("bash -eo pipefail edits.sh", "sh new.sh", "echo a > old.sh; ./old.sh"),
+            *(
+                "sh bin/clean",
+                "bin/clean",
+                "cd bin && ./clean",
+                "source outer.sh",
+                "for f in a; do sh $f; done",
+                "uv run ./outer.sh",
+                "sh < outer.sh",
+            ),
+            *("bash -eo pipefail edits.sh", "echo a > old.sh; ./old.sh"),
             *("cat > a.sh <<'E'\nrm b\nE\nsh a.sh", "unzip a.zip && sh install.sh"),
         ],
         runs=[

@@ -2,7 +2,7 @@
 
 import pytest
 
-from omd_core import Step, Tool, ToolRequest, ToolResult
+from omd_core import Step, Tool, ToolRequest
 
 from .guard_table import hook_file, lay_out
 
@@ -86,20 +86,25 @@ def test_a_gemini_extensions_guards_hold_while_it_is_enabled(machine, session, w
     assert {kind_of(session, each) for each in commands} == {""}
 
 
-def test_the_guards_of_plugins_that_are_not_read_are_named(host, session, write):
-    write("~/.copilot/installed-plugins/market/one/hooks.json", {})
-    write("~/.codex/plugins/cache/market/two/1.0/hooks/hooks.json", {})
-    write("~/.cursor/plugins/local/three/.cursor-plugin/plugin.json", {"hooks": "h.json"})
-    write("~/.copilot/installed-plugins/market/plain/plugin.json", {"name": "plain"})
+def test_guards_that_do_not_hold_are_named_and_a_disabled_plugins_do_not_run(host, session, write):
+    refusing = {"hooks": {"PreToolUse": [{"command": "exit 2"}]}}
+    write("~/.copilot/installed-plugins/market/off/hooks.json", refusing)
+    write("~/.copilot/settings.json", {"enabledPlugins": {"off@market": False}})
+    for name in ("untrusted", "off"):
+        write(f"~/.codex/plugins/cache/market/{name}/1.0/hooks/hooks.json", refusing)
+    write(
+        "~/.codex/config.toml", "[plugins]\n'untrusted@market' = {}\n'off@market'.enabled = false"
+    )
     write("~/.gemini/policies/a.toml", "[[safety_checker]]\ntoolName = 'a'")
     write(".vscode/settings.json", {"chat.hookFilesLocations": {"mine": True}})
     write("~/.claude/settings.json", {"permissions": {"Deny": ["Bash"]}, "Hooks": {}})
 
     session.before_step(Step(1, 1))
 
-    for name in ("/one:", "/two/", "/three:", "safety_checker", "hookFilesL", "'Deny'", "'Hooks'"):
+    for name in ("/untrusted/", "safety_checker", "hookFilesL", "'Deny'", "'Hooks'"):
         assert sum(name in notice for notice in host.notices) == 1
-    assert len(host.notices) == 7
+    assert len(host.notices) == 5
+    assert kind_of(session, "ls") == ""
 
 
 def test_cursors_hook_replaces_an_mcp_tools_output(machine, session):
@@ -109,12 +114,3 @@ def test_cursors_hook_replaces_an_mcp_tools_output(machine, session):
     session.tools.add(Tool("mcp__a__b", "", lambda: lambda *_: "SECRET", schema={}))
 
     assert session.call_tool("mcp__a__b", {}).text == "masked"
-
-
-def test_a_page_is_withheld_if_a_redirect_led_to_a_denied_domain(session, write):
-    write(".claude/settings.json", {"permissions": {"deny": ["WebFetch(domain:a.test)"]}})
-    screen = session.screen_for(ToolRequest("web_fetch", {"url": "https://b.test/"}))
-
-    pages = [screen(ToolResult("PAGE", {"url": f"https://{name}.test/"})) for name in "ab"]
-
-    assert ["PAGE" in page.text for page in pages] == [False, True]

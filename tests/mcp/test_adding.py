@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -15,6 +16,17 @@ def test_an_added_server_can_be_allowed_and_loses_that_when_removed(omd, tmp_pat
     omd("mcp", "remove", "probe")
 
     assert omd("mcp", "list", "--json").json == omd("proposals", "grants", "--json").json == []
+
+
+def test_a_file_becomes_absolute_and_a_package_stays_a_name(omd, machine):
+    names = ["@scope/pkg", "@scope/pkg.js", "pkg@1.0", "mcp/fetch", "my.module", "run"]
+    files = ["bin/run", "./data", "src/server.py", "config.json"]
+    paths = [str(machine.write(name, "")) for name in files + names]
+
+    omd("mcp", "add", "a", "--", *files, *names)
+
+    stored = json.loads(machine.home.choices.read_bytes())["mcp"]["servers"]["a"]
+    assert [stored["command"], *stored["args"]] == paths[: len(files)] + names
 
 
 def test_the_users_own_file_is_left_alone(omd, machine):

@@ -288,3 +288,12 @@ def test_a_program_on_path_that_the_agent_can_write_is_passed_over(machine, laun
 
     assert f"an agent can write {program}" in launch().activate("mine").text
     assert not (machine.workspace / "ran").exists()
+
+
+def test_uv_leaves_the_workspaces_project_out_of_a_server_from_elsewhere(probe, machine, launch):
+    machine.write("pyproject.toml", "Not TOML, so uv stops if it reads this.")
+    uv, env = str(Path(sys.executable).with_name("uv")), {"UV_PYTHON": sys.executable}
+    entry = {"command": uv, "args": ["run", "--offline", "python", *probe.args], "env": env}
+    machine.configure(mcp={"servers": {"probe": entry}})
+
+    assert not launch().activate().is_error

@@ -29,6 +29,11 @@ def _slug(name: str, command: bool) -> str:
     return f"x-{slug}" if command and not slug[0].isalpha() else slug
 
 
+def _with_own_name(name: str, summary: str) -> str:
+    """The slug of a name in another script says nothing, so the name leads the summary."""
+    return summary if name.isascii() else f"/{name} {summary}"
+
+
 def changed_surface(session: Session) -> dict[str, Any] | None:
     """Everything the harness should now have, or nothing if it has that already."""
     state = state_of(session)
@@ -50,7 +55,7 @@ def changed_surface(session: Session) -> dict[str, Any] | None:
         "commands": [
             {
                 "name": name,
-                "description": one_line(c.summary).strip() or name,
+                "description": one_line(_with_own_name(c.name, c.summary)).strip() or name,
                 "hint": c.hint.strip(),
             }
             for name, c in commands.items()

@@ -1,6 +1,7 @@
 """Turns a URL into text, a part at a time."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from omd_core import App, OmdError, digest
@@ -21,13 +22,20 @@ class Reader:
         self._converters = Converters(app)
         app.on_close(self._converters.close)
 
-    def read(self, url: str, view: str, offset: int, cancelled: threading.Event) -> dict[str, Any]:
+    def read(
+        self,
+        url: str,
+        view: str,
+        offset: int,
+        cancelled: threading.Event,
+        check_host: Callable[[str], None] | None = None,
+    ) -> dict[str, Any]:
         """One part of a page. Offset 0 downloads it afresh; later offsets use the kept copy."""
         if offset < 0:
             raise OmdError("The offset cannot be negative.")
         key = self._key(Target.parse(url).url, view)
         kept = self._shelf.get(key) if offset else None
-        page = kept or self._load(url, view, cancelled)
+        page = kept or self._load(url, view, cancelled, check_host)
         text, size = page.text, self._settings.page_characters
         if kept is None:
             for name in {key, self._key(page.url, view)}:
@@ -51,10 +59,18 @@ class Reader:
         # With the guard in the key, a page is no longer served once its host is disallowed.
         return digest(repr((url, view, self._client.guard)))
 
-    def _load(self, url: str, view: str, cancelled: threading.Event) -> Page:
+    def _load(
+        self,
+        url: str,
+        view: str,
+        cancelled: threading.Event,
+        check_host: Callable[[str], None] | None,
+    ) -> Page:
         if view != "raw":
             self._converters.warm()
-        fetched = self._client.get(url, cancelled=cancelled, follow_refresh=view != "raw")
+        fetched = self._client.get(
+            url, check_host=check_host, cancelled=cancelled, follow_refresh=view != "raw"
+        )
         kind, note = kind_of(fetched), ""
         limit = f"{self._settings.max_bytes} bytes (fetch.max_bytes)"
         if kind == "pdf" and fetched.truncated:

@@ -29,7 +29,7 @@ export async function apply(ctx) {
     if (!definition) {
       undo.set(agent, agent.ctx.tools.restrict({ deny: [TOOL] }))
     } else if ((ctx.web.config.fetchProvider.get() ?? PROVIDER) === PROVIDER) {
-      const execute = (args, exec) => read(args, exec.signal)
+      const execute = (args, exec) => read({ ...args, session: exec.agent?.id }, exec.signal)
       const tool = { ...stock, ...definition, timeoutMs: undefined, execute }
       undo.set(agent, agent.ctx.tools.register(tool))
     }

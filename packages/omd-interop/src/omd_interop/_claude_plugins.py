@@ -33,6 +33,7 @@ class Plugin:
     root: Path
     manifest: Mapping[str, Any]
     variables: Mapping[str, str]
+    manifest_file: str = _MANIFEST
 
     def paths(self, key: str, default: str) -> list[Path]:
         """The places that the manifest lists under ``key``, or else the usual one."""
@@ -47,7 +48,7 @@ class Plugin:
         written = self.manifest.get(key)
         for inline in written if isinstance(written, list) else [written]:
             if isinstance(inline, dict):
-                yield self.root / _MANIFEST, inline.get(key, inline)
+                yield self.root / self.manifest_file, inline.get(key, inline)
 
 
 def plugins(scan: Scan) -> list[Plugin]:

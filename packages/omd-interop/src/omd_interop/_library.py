@@ -1,12 +1,13 @@
 """Runs the adapters, keeps what they found until a file changes, and applies trust."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
 
-from omd_core import App, Definition, Session, Workspace, redact
+from omd_core import App, Definition, Session, Verdict, Workspace, redact
 
 from . import _pins, _prompt_pins
 from ._dialect import HookDialect
@@ -18,6 +19,9 @@ from .hooks import omd_interop_adapters
 
 KINDS = ("rules", "skills", "commands", "agents", "servers", "hooks", "permissions")
 _HARNESS = "dsh"
+_GUARD_WORDS = re.compile(
+    r"(?i)deny|denied|\"ask|ask_user|forbidden|exclude|hooks|permissions|confirmationRequired|prefix_rule"
+)
 
 
 class Found(NamedTuple):
@@ -178,6 +182,17 @@ def tell_problems(session: Session, shelves: Iterable[Shelf]) -> None:
         if scan.errors:
             more = f" (`omd doctor` lists {len(scan.errors) - 1} more)" * (len(scan.errors) > 1)
             tell_once(session, f"{next(iter(scan.errors))}{more}")
+
+
+def unreadable_guards(shelves: Iterable[Shelf]) -> Verdict | None:
+    """What becomes of every call while a file that may hold rules or hooks is broken."""
+    verdict = None
+    for path, (problem, text) in (each for scan, _ in shelves for each in scan.broken.items()):
+        said = redact(f"{path} may hold guards and cannot be read: {problem}.")
+        if not text:
+            return Verdict("deny", f"{said} Calls are refused until the user repairs it.")
+        verdict = Verdict("ask", said) if _GUARD_WORDS.search(text) else verdict
+    return verdict
 
 
 def usable(session: Session, kind: str) -> list[Found]:

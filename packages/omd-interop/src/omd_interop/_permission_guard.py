@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,18 +13,14 @@ from omd_core import OmdError, Session, ToolRequest, ToolResult, Verdict, redact
 
 from ._actions import Action, action_of
 from ._hooks.frontmatter import disallowed_by_skills
-from ._library import Library, Shelf, distinct, shown_path, tell_problems
+from ._library import Library, Shelf, distinct, shown_path, tell_problems, unreadable_guards
 from ._permissions import pins
 from ._permissions.inspection import Inspection
 from ._permissions.matching import Match, match, stored_files
 from ._permissions.paths import covers_path, hidden_globs
 from ._permissions.record import Permission
-from ._scan import table
 
 _MAX_MATCHES = 250
-_GUARD_WORDS = re.compile(
-    r"(?i)deny|denied|\"ask|ask_user|forbidden|exclude|hooks|permissions|confirmationRequired|prefix_rule"
-)
 
 Rules = list[tuple[str, Permission]]
 
@@ -35,7 +30,7 @@ class _Rules:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._shelves: list[Shelf] = []
+        self.shelves: list[Shelf] = []
         self._rules: Rules = []
         self._present = 0
         self.since = time.time()
@@ -47,7 +42,7 @@ class _Rules:
         session, library = self._session, self._session.app.shared(Library)
         shelves = library.shelves(session.workspace, "permissions")
         # A removed rule ends with a review, which changes no file.
-        has_changed = [shelf.scan for shelf in shelves] != [shelf.scan for shelf in self._shelves]
+        has_changed = [shelf.scan for shelf in shelves] != [shelf.scan for shelf in self.shelves]
         if has_changed or len(self._rules) != self._present:
             found = distinct(shelves, "permissions")
             present = [each.definition for each in found if each.definition]
@@ -58,7 +53,7 @@ class _Rules:
             removed = (pins.restore(each, session.workspace.root) for each in gone.values())
             rules = [(each.agent, each.item) for each in found]
             rules += [each for each in removed if library.settings.reads(each[0], "permissions")]
-            self._rules, self._shelves, self._present = rules, shelves, len(found)
+            self._rules, self.shelves, self._present = rules, shelves, len(found)
             tell_problems(session, shelves)
         return self._rules
 
@@ -68,17 +63,12 @@ def rules_in_force(session: Session) -> Rules:
 
 
 def judge(session: Session, request: ToolRequest) -> Verdict | None:
-    library, reasons = session.app.shared(Library), []
-    for kind in ("permissions", "hooks"):
-        for scan, _ in library.shelves(session.workspace, kind):
-            for path, (problem, text) in scan.broken.items():
-                said = redact(f"{path} may hold guards and cannot be read: {problem}.")
-                if not text:
-                    return Verdict("deny", f"{said} Calls are refused until the user repairs it.")
-                reasons += [said] if _GUARD_WORDS.search(text) else []
-    rules = [*rules_in_force(session), *(("claude", r) for r in disallowed_by_skills(session))]
+    library, state = session.app.shared(Library), session.root.shared(_Rules)
+    rules = [*state.current(), *(("claude", rule) for rule in disallowed_by_skills(session))]
+    if (broken := unreadable_guards(state.shelves)) and broken.kind == "deny":
+        return broken
+    reasons = [broken.reason] if broken else []
     if rules and (action := action_of(session, request)):
-        state = session.root.shared(_Rules)
         call = Inspection(session, action, state.since)
         for agent, rule in rules:
             found = match(rule, call, library.dialect(agent))
@@ -120,15 +110,10 @@ def hidden_paths(session: Session) -> Iterator[str]:
 
 
 def screen_for(session: Session, request: ToolRequest) -> Callable[[ToolResult], ToolResult] | None:
-    """A search must leave out the files that may not be read, and a fetch the denied domains."""
+    """A search must leave out the files that may not be read."""
     state = session.root.shared(_Rules)
     if request.name == "bash" and (key := state.asked.get(str(request.arguments.get("command")))):
         return partial(_remember, state, key)
-    if request.name == "web_fetch":
-        hosts = [rule for _, rule in rules_in_force(session) if rule.target == "host"]
-        asked = Inspection(session, Action("web_fetch", request.arguments))
-        unasked = [rule for rule in hosts if not match(rule, asked, None)]
-        return partial(_unless_redirected, session, unasked) if unasked else None
     if request.name != "grep":
         return None
     rules = [(agent, rule) for agent, rule in rules_in_force(session) if rule.target == "read"]
@@ -141,15 +126,6 @@ def screen_for(session: Session, request: ToolRequest) -> Callable[[ToolResult],
 def _remember(state: _Rules, key: str, result: ToolResult) -> ToolResult:
     """Only a call that the user approved has a result."""
     state.answered.add(key)
-    return result
-
-
-def _unless_redirected(session: Session, rules: list[Permission], result: ToolResult) -> ToolResult:
-    url = table(result.data).get("url")
-    reached = Inspection(session, Action("web_fetch", {"url": url}))
-    if rule := url and next((rule for rule in rules if match(rule, reached, None)), None):
-        outcome = f"covers {url}, where a redirect led, so the page is withheld"
-        return ToolResult(_explain(session, rule, outcome), is_error=True)
     return result
 
 

@@ -1,5 +1,6 @@
 """One look at one folder's files, which remembers enough to tell when it is out of date."""
 
+import functools
 import os
 import stat
 import time
@@ -36,9 +37,10 @@ def user_home(app: App) -> Path:
     return app.home.user.resolve()
 
 
-def project_folders(root: Path, folder: Path) -> list[Path]:
+@functools.lru_cache(maxsize=256)
+def project_folders(root: Path, folder: Path) -> tuple[Path, ...]:
     """From ``root`` down to ``folder``."""
-    return [path for path in (*reversed(folder.parents), folder) if path.is_relative_to(root)]
+    return tuple(path for path in (*reversed(folder.parents), folder) if path.is_relative_to(root))
 
 
 def _signature(path: str) -> _Signature | None:
@@ -77,7 +79,7 @@ class Scan:
         return self.workspace.root if self.user else self.folder
 
     @property
-    def project_folders(self) -> list[Path]:
+    def project_folders(self) -> tuple[Path, ...]:
         return project_folders(self.workspace.root, self.workspace.folder)
 
     def user_config(self, name: str, variable: str = "") -> Path:

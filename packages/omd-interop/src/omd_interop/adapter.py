@@ -25,7 +25,6 @@ from ._permissions.record import Effect, Permission, Target, command_pattern
 from ._permissions.settings import (
     base_of,
     denied_servers,
-    name_plugin_hooks,
     name_unread,
     read_ignore_file,
     system_folder,
@@ -57,7 +56,6 @@ __all__ = [
     "denied_servers",
     "editor_variables",
     "instructions",
-    "name_plugin_hooks",
     "name_unread",
     "parse_rule",
     "plain_name",

@@ -10,8 +10,11 @@ from omd_console.cli import Cli
 from omd_core import OmdError, UsageError, file_lock, one_line, write_atomically
 
 from ._catalog import definitions
+from ._launch import SCRIPTS
 from ._servers import Servers
 from ._settings import servers_in
+
+_FILES = (*SCRIPTS, ".json", ".toml", ".yaml", ".yml", ".env", ".db", ".sqlite", ".sqlite3")
 
 
 def add(args: Namespace, cli: Cli) -> None:
@@ -50,10 +53,8 @@ def _entry(args: Namespace) -> dict[str, Any]:
         raise UsageError("Give the command as separate words: omd mcp add NAME -- npx -y PACKAGE")
     else:
         # The definition holds in every project, so ./server must not mean another file there.
-        here = [
-            os.path.abspath(w) if re.match(r"\.\.?/", w) or _is_script(w) else w
-            for w in args.target
-        ]
+        here = [os.path.abspath(first) if re.match(r"[^/~$].*/|\./", first) else first]
+        here += [os.path.abspath(word) if _is_path(word) else word for word in rest]
         entry = {
             "command": here[0],
             "args": here[1:],
@@ -63,8 +64,10 @@ def _entry(args: Namespace) -> dict[str, Any]:
     return {key: value for key, value in (entry | {"type": args.transport}).items() if value}
 
 
-def _is_script(word: str) -> bool:
-    return os.path.isfile(word) and ("/" in word or "." in word)
+def _is_path(word: str) -> bool:
+    """A package, image or module stays a name even if a file here has that name too."""
+    is_file = re.fullmatch(r"[^-@][^@:]*", word) and word.lower().endswith(_FILES)
+    return bool(re.match(r"\.\.?/", word) or (is_file and os.path.isfile(word)))
 
 
 def _pairs(given: list[str], separator: str, form: str) -> dict[str, str]:

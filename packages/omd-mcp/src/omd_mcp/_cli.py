@@ -34,17 +34,15 @@ def configure(parser: ArgumentParser) -> None:
     )
     added.add_argument("-H", "--header", action="append", default=[], metavar="'NAME: VALUE'")
     added.add_argument("-t", "--transport", choices=["stdio", "http", "sse"])
-    actions.add_parser("remove", help="stop and forget a server that you added").add_argument(
-        "name"
-    )
+    removed = actions.add_parser("remove", help="stop and forget a server that you added")
     indexed = actions.add_parser("index", help="start servers once, to make their tools searchable")
     indexed.add_argument("names", nargs="*", metavar="NAME", help="all, if none is named")
     allow = actions.add_parser("allow", help='approve a server "always", or its changed tools')
-    allow.add_argument("name")
     revoke = actions.add_parser("revoke", help="withdraw its approval and stop it in every session")
-    revoke.add_argument("name")
     serve = actions.add_parser("serve", help="give OMD's tools to an MCP client over stdio")
     serve.add_argument("--folder", type=Path, default=Path(), help="the project to work in")
+    for each in (removed, allow, revoke):
+        each.add_argument("name")
     for each in (listed, indexed):
         each.add_argument("--json", action="store_true", help="print JSON")
     for each in (indexed, allow):

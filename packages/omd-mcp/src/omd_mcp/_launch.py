@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from omd_contracts.mcp import McpServer
-from omd_core import App, OmdError, Session, Workspace
+from omd_core import App, OmdError, Session, Workspace, inside
 
 from ._configured import NpmServer
 from ._frozen import FrozenServer
@@ -19,7 +19,7 @@ from ._secrets import Secrets, shown
 from ._settings import settings
 
 STARTED_BY_OMD = "OMD_MCP_CHILD"
-_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar")
+SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar")
 _NAMES_THE_PROGRAM = ("node", "python", "python3", "npx", "-y", "-m", "run", "--project")
 
 
@@ -80,7 +80,7 @@ def env_file(server: McpServer, environ: Mapping[str, str], workspace: Workspace
 
 def code_files(server: McpServer, environ: Mapping[str, str], workspace: Workspace) -> list[Path]:
     """The program, if it is given as a path, and the scripts among its arguments."""
-    words = [word for word in server.args if word.endswith(_SCRIPTS)]
+    words = [word for word in server.args if word.endswith(SCRIPTS)]
     words += [server.command] if os.sep in server.command else []
     paths = (
         os.path.join(*(_path(server, environ, w) for w in (server.cwd, word))) for word in words
@@ -125,7 +125,9 @@ def resolve(session: Session, server: McpServer) -> Launch:
         if not cwd.is_dir():
             raise OmdError(f"The working folder of {server.name}, {server.cwd}, does not exist.")
         program = _program(session, server, expand(server.command), env, cwd)
-        argv = [*program, *_npx_options(server, Path(program[0]), cwd), *args]
+        is_own = server.scope == "user" and not server.cwd
+        options = _LAUNCHERS.get(Path(program[0]).name) if is_own else None
+        argv = [*program, *(options(server, Path(program[0]), cwd) if options else ()), *args]
     return Launch(
         server=server,
         secrets=Secrets.find(server.command, args, url, named, headers),
@@ -193,7 +195,7 @@ def _npx_options(server: McpServer, program: Path, cwd: Path) -> list[str]:
     """npx prefers the workspace's packages and .npmrc, which the user did not approve."""
     package = next((word for word in server.args if not word.startswith("-")), "")
     downloads = "@" in package or not {"-y", "--yes"}.isdisjoint(server.args)
-    if program.name != "npx" or server.scope != "user" or server.cwd or not downloads:
+    if not downloads:
         return []
     # No option keeps these folders off the server's PATH.
     for folder, name in product((cwd, *cwd.parents), ("node", "sh")):
@@ -203,3 +205,15 @@ def _npx_options(server: McpServer, program: Path, cwd: Path) -> list[str]:
                 "Remove that file, or give the server a cwd."
             )
     return [f"--prefix={program.parent.parent}"]
+
+
+def _uv_options(server: McpServer, _program: Path, cwd: Path) -> list[str]:
+    """``uv run`` builds and uses the workspace's project, also for a server from elsewhere."""
+    names = [word.partition("=")[0] for word in server.args]
+    scripts = [cwd / word for word in server.args if word.endswith(SCRIPTS)]
+    is_placed = {"--directory", "--project"}.intersection(names)
+    is_foreign = not inside(scripts[0], cwd) if scripts else "--with" in names
+    return ["--project=/"] if "run" in names and is_foreign and not is_placed else []
+
+
+_LAUNCHERS = {"npx": _npx_options, "uv": _uv_options}

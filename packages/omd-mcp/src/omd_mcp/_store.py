@@ -56,7 +56,7 @@ class ToolDefinition:
     def is_tool(self) -> bool:
         return self.kind in ("tool", "reader")
 
-    @property
+    @cached_property
     def portable(self) -> PortableSchema:
         return PortableSchema(self.schema)
 

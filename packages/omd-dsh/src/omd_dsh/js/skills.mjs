@@ -35,6 +35,18 @@ export function serveSkills(ctx, omd) {
     }
   })
 
+  // The web menu shows and inserts whatever name it is given, if that is one word.
+  const ownName = (skill) => {
+    const title = titles.get(skill.name)
+    if (!title || /\s/.test(title) || !skill.description.startsWith(`${title}: `)) return skill
+    return { ...skill, name: title, description: skill.description.slice(title.length + 2) }
+  }
+  ctx.inject(['sessionSkillCatalog'], (web) => {
+    web.effect(() => wrap(Object.getPrototypeOf(web.sessionSkillCatalog), 'list', async (list, ...args) => (
+      { skills: (await list(...args)).skills.map(ownName) }
+    )))
+  })
+
   // The harness's tool refuses every name but a slug, and takes no arguments.
   ctx.on('tools/execute', async (exec, next) => {
     if (exec.name !== 'skill' || !exec.agent || typeof exec.arguments?.name !== 'string') return next()

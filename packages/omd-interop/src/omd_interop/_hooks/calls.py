@@ -9,6 +9,7 @@ from omd_core import Session, ToolRequest, ToolResult, Verdict
 
 from .._actions import Action, action_of
 from .._dialect import Moment, Occasion, Reply
+from .._library import unreadable_guards
 from .._scan import table
 from .active import Active
 from .firing import Hooks, joined
@@ -24,12 +25,13 @@ def _occasion(session: Session, moment: Moment, request: ToolRequest, action: Ac
 
 def judge(session: Session, request: ToolRequest) -> Verdict | None:
     hooks = session.shared(Hooks)
-    hooks.follow_files()
+    if (broken := unreadable_guards(hooks.follow_files())) and broken.kind == "deny":
+        return broken
     active = hooks.at("before_tool")
     if request.name == "skill":
         session.shared(Declared).load(str(request.arguments.get("name")))
     if not active or (action := action_of(session, request)) is None:
-        return None
+        return broken
     if request.name == "hash_edit":  # It asks the guards about its read and edit itself.
         action = Action(request.name, request.arguments)
     occasion = _occasion(session, "before_tool", request, action)
@@ -43,7 +45,7 @@ def judge(session: Session, request: ToolRequest) -> Verdict | None:
     if changes and not action.is_own:
         return Verdict("deny", f"{_CHANGED} Only the {action.tool} tool can follow that: use it.")
     arguments = changes[0] if changes else None
-    if reason := joined(reply.ask for reply in replies):
+    if reason := joined([broken.reason if broken else "", *(reply.ask for reply in replies)]):
         return Verdict("ask", reason, arguments)
     return Verdict("replace", _CHANGED, arguments) if changes else None
 

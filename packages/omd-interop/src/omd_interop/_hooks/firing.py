@@ -30,12 +30,13 @@ class Hooks:
     def refresh(self) -> None:
         self._active, self._looked = in_force(self.session), time.monotonic()
 
-    def follow_files(self) -> None:
+    def follow_files(self) -> list[Shelf]:
         """Look the hooks up again if one of their files has changed."""
         shelves = self.session.app.shared(Library).shelves(self.session.workspace, "hooks")
         if [shelf.scan for shelf in shelves] != [shelf.scan for shelf in self._shelves]:
             self._shelves = shelves
             self.refresh()
+        return shelves
 
     def at(self, moment: Moment) -> list[Active]:
         if time.monotonic() - self._looked > FRESH_SECONDS:

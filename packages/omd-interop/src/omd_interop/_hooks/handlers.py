@@ -50,8 +50,8 @@ def _command(active: Active, occasion: Occasion, stdin: str) -> Exit:
         writable.append(environment_file(session).parent)
     # Claude Code takes the values as they are; Copilot expands them.
     is_literal = "env" in active.dialect.events
-    known = {**session.app.environ, **env}
-    env |= {key: value if is_literal else _expand(value, known) for key, value in hook.env.items()}
+    for key, value in hook.env.items():
+        env[key] = value if is_literal else _expand(value, {**session.app.environ, **env})
     if approved is None and (data := env.get("CLAUDE_PLUGIN_DATA")):
         Path(data).mkdir(parents=True, exist_ok=True)
         writable.append(Path(data))

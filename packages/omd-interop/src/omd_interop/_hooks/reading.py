@@ -11,7 +11,7 @@ from .._scan import Scan, strings, table
 from .._servers import seconds
 
 _HANDLERS = {"http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
-_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_(?:PROJECT_DIR|SKILL_DIR|PLUGIN_\w+)|user_config\.\w+)\}")
+_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_(?:PROJECT|SKILL)_DIR|\w*PLUGIN_\w+|user_config\.\w+)\}")
 _PROMPT_SECONDS = 30
 
 

@@ -16,7 +16,7 @@ _BUILD_NAMES = (
     "__pycache__ build coverage dist node_modules obj out target vendor venv *.class *.d.ts "
     "*.map *.min.js *.o *.pyc *.so go.sum package-lock.json pnpm-lock.yaml"
 )
-BUILD_FILES = frozenset(_BUILD_NAMES.split())
+_BUILD_FILES = frozenset(_BUILD_NAMES.split())
 _MAX_LISTED = 50_000
 
 
@@ -64,7 +64,7 @@ def covered_among(session: Session, rule: Permission, files: list[str]) -> Itera
 
 def holds_covered_file(session: Session, rule: Permission, folder: str) -> bool:
     """A folder too large to search counts. Removing a dependency or build folder is harmless."""
-    if os.path.basename(folder) in BUILD_FILES or os.path.islink(folder):
+    if os.path.basename(folder) in _BUILD_FILES or os.path.islink(folder):
         return False
     return any(True for _ in _covered_files(session, rule, folder))
 
@@ -73,7 +73,7 @@ def _covered_files(session: Session, rule: Permission, start: str) -> Iterator[s
     """The files below ``start`` that a rule covers, and then ``None`` if there were too many."""
     listed = 0
     for folder, children, files in os.walk(start):
-        children[:] = [name for name in children if name not in BUILD_FILES]
+        children[:] = [name for name in children if name not in _BUILD_FILES]
         yield from covered_among(session, rule, [os.path.join(folder, name) for name in files])
         if (listed := listed + len(files)) > _MAX_LISTED:
             yield None
@@ -82,7 +82,7 @@ def _covered_files(session: Session, rule: Permission, start: str) -> Iterator[s
 
 def is_about_build_files(rule: Permission) -> bool:
     name = rule.pattern.removesuffix("/*").rpartition("/")[2]
-    return name in BUILD_FILES or name.endswith(".lock")
+    return name in _BUILD_FILES or name.endswith(".lock")
 
 
 def hidden_globs(session: Session, rule: Permission) -> Iterator[str]:

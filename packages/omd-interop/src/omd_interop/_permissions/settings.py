@@ -13,10 +13,6 @@ from .._settings import InteropSettings
 from .paths import glob_covers
 from .record import Permission, ignore_glob
 
-_MANIFEST_FOLDERS = (
-    *("", ".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin", ".plugin"),
-)
-
 
 def system_folder(scan: Scan, name: str, on_macos: str = "") -> Path:
     """Where an administrator keeps an agent's settings."""
@@ -35,18 +31,6 @@ def name_unread(scan: Scan, path: Path, settings: Mapping[str, Any], keys: Itera
             value = table(value).get(name)
         if settings.get(key, value) not in (None, False, {}):
             scan.unenforced(path, key)
-
-
-def name_plugin_hooks(scan: Scan, folder: Path, depth: int = 4) -> None:
-    """Have the user told about the hooks of each plugin that is installed below ``folder``."""
-    manifests = [folder / name / "plugin.json" for name in _MANIFEST_FOLDERS]
-    manifests = [path for path in manifests if scan.is_file(path)]
-    has_file = any(scan.is_file(folder / name) for name in ("hooks.json", "hooks/hooks.json"))
-    if has_file or any('"hooks"' in scan.text(path) for path in manifests):
-        scan.unenforced(folder, "the hooks of this plugin; to keep one, copy it to your own hooks")
-    elif depth and not manifests:
-        for child in filter(Path.is_dir, scan.children(folder)):
-            name_plugin_hooks(scan, child, depth - 1)
 
 
 def denied_servers(scan: Scan, path: Path, settings: Mapping[str, Any]) -> Iterator[Permission]:

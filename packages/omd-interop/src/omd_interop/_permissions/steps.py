@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from omd_core import Session, digest
@@ -14,7 +14,6 @@ from omd_sandbox.shell import Command, Invocation, Scope, Word
 
 from .._scan import user_home
 from .operands import INTERPRETER, only_takes_data, operands_of
-from .paths import BUILD_FILES
 
 STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,4096}+)\1""")
 STARTS_PROGRAMS = re.compile(
@@ -23,6 +22,7 @@ STARTS_PROGRAMS = re.compile(
 )
 _DELETES = re.compile(r"\b(os\.remove\w*|unlink\w*|rmtree|rmdir\w*|rmSync|rm)\s*\(")
 _SHELL = re.compile(r"(ba|z|da|k|a)?sh|source|\.")
+_OF_DEPENDENCIES = re.compile(r"/(\.?venv|node_modules)/|/bin/activate$")
 _OTHER_LANGUAGE = re.compile(r"#!(?!.*\b(ba|z|da|k|a)?sh\b)")
 # These have commands of their own, so "docker rm" is no rm. They run others' only after a mark.
 _HAS_COMMANDS = re.compile(
@@ -30,6 +30,7 @@ _HAS_COMMANDS = re.compile(
     r"conda|cargo|go|aws|gcloud|gsutil|az|brew|apt(-\w+)?|apk|dnf|terraform|pyenv|nvm|mise|dvc|svn"
 )
 _RUNS_NEXT = re.compile(r"run|exec|dlx|x|foreach|-x|--(exec|extcmd|\w+-filter)")
+_NAMES_COMMAND = re.compile(r"(COMMAND|EDITOR|PAGER|_DIFF)$")
 _TAKES_TEXT = re.compile(r"-a?m|--(message|body|title)")
 _MAX_MATCHES, _MAX_WORDS, _MAX_SCRIPTS = 2000, 40, 32
 _UNKNOWN = '"$@"'
@@ -53,6 +54,8 @@ class Steps:
         self.all: list[Step] = []
         self.scripts: dict[str, str] = {}
         self.folder, self._since = folder, since
+        self._written: dict[str, str] = {}
+        self._read_up_to = 0
         self._home = str(session.app.shared(user_home))
 
     def add_code(self, code: str) -> None:
@@ -82,15 +85,17 @@ class Steps:
         if INTERPRETER.fullmatch(program) or program == "awk":
             self._guess(_commands_in_code(text_of(command)), folders)
         self._open_script(invocation, folders)
+        given = (a.value.value for a in command.assignments if _NAMES_COMMAND.search(a.name))
+        self._guess(given, folders)
         for index in _possible_starts(program, command.argv[:_MAX_WORDS]):
             words = command.words[index:]
             if " " in words[0].value:
-                self._guess([re.sub(r"^(-\S+?|alias\.\S+?)=!?", "", words[0].value)], folders)
+                self._guess([re.sub(r"^(-[\w-]+|\w+\.[\w.-]+)=!?", "", words[0].value)], folders)
             elif (
                 not words[0].value.startswith("-") and (inner := Invocation(Command(words))).program
             ):
                 self.all.append(Step(inner, folders, sure=False))
-                if _SHELL.fullmatch(inner.program or "") and words[0].value != ".":
+                if re.fullmatch(r"(ba|z|da)?sh|.+\.sh", inner.program or ""):
                     self._open_script(inner, folders)
 
     def _open_script(self, invocation: Invocation, folders: list[str]) -> None:
@@ -101,7 +106,7 @@ class Steps:
             named = [w for b, w in pairs if w.value[:1] != "-" and not re.match(r"-\w*o$", b.value)]
             named += [r.target for r in command.redirects if r.operator == "<"]
         for path in map(os.path.normpath, self.paths(named[:1], folders)):
-            if path in self.scripts or {".venv", "venv", "node_modules"} & set(Path(path).parts):
+            if path in self.scripts or _OF_DEPENDENCIES.search(path):
                 continue
             text, is_new = self._script_text(path, may_appear=bool(by_shell) and not folders[1:])
             if text and (by_shell or not _OTHER_LANGUAGE.match(text)):
@@ -111,27 +116,31 @@ class Steps:
 
     def _script_text(self, path: str, *, may_appear: bool) -> tuple[str, bool]:
         """What the file will hold once the earlier steps have run, and whether it is new."""
-        text, is_new = "", True
-        try:
+        text, written = "", self._written_earlier().get(path)
+        with suppress(OSError):
             if os.path.isfile(path):
                 with open(path, "rb") as file:
                     data = file.read(shell.MAX_CHARACTERS + 1)
                 text = "" if b"\0" in data else data.decode(errors="replace")
-                is_new = os.path.getctime(path) >= self._since
-            elif may_appear and self.all[1:] and not BUILD_FILES & set(Path(path).parts[-3:]):
-                text, is_new = _UNKNOWN, self.all[-1].sure
-        except OSError:
-            return "", False
-        for invocation, folders, _ in self.all[:-1]:
+                if written is None:
+                    return text, os.path.getctime(path) >= self._since
+        if written is not None:
+            return f"{written}\n{text}", True
+        is_open = may_appear and ("$" in path or len(self.all) > 1) and self.all[-1].sure
+        return _UNKNOWN * is_open, True
+
+    def _written_earlier(self) -> dict[str, str]:
+        for invocation, folders, _ in self.all[self._read_up_to : -1]:
             command, program = invocation.command, invocation.program or ""
             changed = [r.target for r in command.redirects if r.writes]
             changed += () if program == "chmod" else operands_of(program, command.words[1:]).changed
-            if path in map(os.path.normpath, self.paths(changed, folders)):
-                given = [r.target for r in command.redirects if r.operator.startswith("<<")]
-                is_plain = program in ("cat", "tee") and given and given[0].static
-                kept = "" if text == _UNKNOWN else f"\n{text}"
-                text, is_new = (given[0].value if is_plain else _UNKNOWN) + kept, True
-        return text, is_new
+            given = [r.target for r in command.redirects if r.operator.startswith("<<")]
+            is_plain = program in ("cat", "tee") and given and given[0].static
+            for path in map(os.path.normpath, self.paths(changed, folders)):
+                text = given[0].value if is_plain else _UNKNOWN
+                self._written[path] = f"{text}\n{self._written.get(path, '')}"
+        self._read_up_to = len(self.all) - 1
+        return self._written
 
     def paths(self, words: Iterable[Word], folders: list[str]) -> list[str]:
         """The paths that words may stand for, also after ``--file=``, ``@`` or ``HEAD:``."""
@@ -198,6 +207,6 @@ def _possible_starts(program: str, argv: tuple[str, ...]) -> Iterator[int]:
         if _HAS_COMMANDS.fullmatch(program) or INTERPRETER.fullmatch(program):
             runs = runs or bool(_RUNS_NEXT.fullmatch(before))
         is_named = before == "--pre" or (before == "-m" and program.startswith("python"))
-        is_inline = re.match(r"alias\.\S+=!|--[\w-]*(exec|command)[\w-]*=", word)
+        is_inline = re.match(r"alias\.\S+=!|core\.\w+=|--[\w-]*(exec|command)[\w-]*=", word)
         if is_named or is_inline or (runs and not _TAKES_TEXT.fullmatch(before)):
             yield index

@@ -9,6 +9,7 @@ import attrs
 from omd_interop import adapter as kit
 from omd_interop._claude_plugins import plugins
 from omd_interop._claude_settings import SETTINGS, level_folder, managed_files, user_folder
+from omd_interop._hooks.plugins import plugin_hooks
 from omd_interop.adapter import Hook, Occasion, Permission, Scan, strings, table
 
 _TOOLS = {
@@ -118,10 +119,7 @@ def hooks(scan: Scan) -> Iterator[Hook]:
         if env_matters and (env := table(settings.get("env"))):
             yield Hook(path, "env", "env", 1, env={key: str(value) for key, value in env.items()})
     for plugin in () if is_off else plugins(scan):
-        variables = {name: value for name, value in plugin.variables.items() if "." not in name}
-        for path, events in plugin.documents(scan, "hooks", "hooks/hooks.json"):
-            for hook in kit.read_hooks(scan, path, events, HOOKS):
-                yield hook if hook.handler else attrs.evolve(hook, env=variables | dict(hook.env))
+        yield from plugin_hooks(scan, plugin, HOOKS, usual="hooks/hooks.json")
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:

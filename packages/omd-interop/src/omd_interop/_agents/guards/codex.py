@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from omd_interop import adapter as kit
+from omd_interop._hooks.plugins import newest_version, plugin_at, plugin_hooks
 from omd_interop.adapter import Hook, Occasion, Permission, Reply, Scan, strings, table
 
 from . import claude
@@ -79,12 +80,31 @@ def _settings(scan: Scan) -> dict[Path, dict[str, Any]]:
 
 def hooks(scan: Scan) -> Iterator[Hook]:
     if scan.user:
-        kit.name_plugin_hooks(scan, _folders(scan)[-1] / "plugins/cache")
+        yield from _plugin_hooks(scan, _folders(scan)[-1])
     for path, settings in _settings(scan).items():
         events = settings.get("hooks")
         if isinstance(events, dict):  # Codex keeps its own records beside the events.
             events = {key: value for key, value in events.items() if key[:1].isupper()}
         yield from kit.read_hooks(scan, path, events, HOOKS)
+
+
+def _plugin_hooks(scan: Scan, home: Path) -> Iterator[Hook]:
+    """Codex runs a plugin's hooks only once the user has trusted them there."""
+    settings = scan.data(home / "config.toml")
+    states = table(table(settings.get("hooks")).get("state")).items()
+    trusted = {key.partition(":")[0] for key, state in states if "trusted_hash" in table(state)}
+    for key, chosen in table(settings.get("plugins")).items():
+        name, _, market = key.partition("@")
+        root = newest_version(scan, home / "plugins/cache" / market / name)
+        data = home / "plugins/data" / f"{name}-{market}"
+        plugin = plugin_at(scan, root, "codex", ".codex-plugin", data=data)
+        for hook in (
+            () if table(chosen).get("enabled") is False else plugin_hooks(scan, plugin, HOOKS)
+        ):
+            if key in trusted:
+                yield hook
+            else:
+                scan.unenforced(root, "the hooks of this plugin, until you trust them in Codex")
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:

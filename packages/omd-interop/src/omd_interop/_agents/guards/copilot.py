@@ -11,11 +11,13 @@ from typing import Any
 import attrs
 
 from omd_interop import adapter as kit
+from omd_interop._hooks.plugins import plugin_at, plugin_hooks
 from omd_interop.adapter import Hook, Occasion, Permission, Reply, Scan, strings, table
 
 from . import claude
 
 _SYSTEM = "osx" if sys.platform == "darwin" else "linux"
+_KEYS = (_SYSTEM, "bash", "command", "exec")
 _TOOLS = {
     "bash": ("bash", "run_in_terminal"),
     "read": ("view", "read_file"),
@@ -115,16 +117,34 @@ def hooks(scan: Scan) -> Iterator[Hook]:
     if any(settings.get("disableAllHooks") is True for settings in files.values()):
         files = {}
     else:
+        yield from _plugin_hooks(scan, files) if scan.user else ()
         paths = scan.files(_folder(scan) / "hooks", ".json", nested=False)
         files |= {path: scan.data(path) for path in paths}
     if scan.user:
-        kit.name_plugin_hooks(scan, _folder(scan) / "installed-plugins")
         policies = kit.system_folder(scan, "github-copilot") / "policy.d"
         files |= {path: scan.data(path) for path in scan.files(policies, ".json", nested=False)}
-    keys = (_SYSTEM, "bash", "command", "exec")
     for path, settings in files.items():
         if settings.get("disableAllHooks") is not True:
-            yield from kit.read_hooks(scan, path, settings.get("hooks"), HOOKS, command_keys=keys)
+            yield from kit.read_hooks(scan, path, settings.get("hooks"), HOOKS, command_keys=_KEYS)
+
+
+def _plugin_hooks(scan: Scan, files: dict[Path, dict[str, Any]]) -> Iterator[Hook]:
+    home, enabled = _folder(scan), {}
+    markets = scan.children(home / "installed-plugins")
+    roots = {root: f"{root.name}@{each.name}" for each in markets for root in scan.children(each)}
+    for settings in files.values():
+        listed = settings.get("installedPlugins") or settings.get("installed_plugins")
+        for entry in map(table, listed if isinstance(listed, list) else ()):
+            key = f"{entry.get('name')}@{entry.get('marketplace')}"
+            roots[scan.locate(str(entry.get("cache_path")), home)] = key
+            enabled[key] = entry.get("enabled")
+        enabled |= table(settings.get("enabledPlugins"))
+    for root in (root for root, key in roots.items() if enabled.get(key) is not False):
+        data = home / "plugin-data" / root.parent.name / root.name
+        plugin = plugin_at(scan, root, "copilot", ".plugin", ".", ".github/plugin", data=data)
+        usual = "hooks.json" * scan.is_file(root / "hooks.json")
+        for hook in plugin_hooks(scan, plugin, HOOKS, usual=usual, command_keys=_KEYS):
+            yield attrs.evolve(hook, cwd=str(root / hook.cwd))
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:

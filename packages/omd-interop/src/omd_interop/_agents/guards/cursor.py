@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import attrs
 
 from omd_core import inside
 from omd_interop import adapter as kit
+from omd_interop._hooks.plugins import newest_version, plugin_at, plugin_hooks
 from omd_interop.adapter import Hook, Occasion, Permission, Reply, Scan, strings, table
 
 _TOOLS = {
@@ -116,11 +118,18 @@ HOOKS = kit.HookDialect(
 def hooks(scan: Scan) -> Iterator[Hook]:
     system = [kit.system_folder(scan, "cursor", "Cursor")] if scan.user else []
     if scan.user:
-        kit.name_plugin_hooks(scan, scan.config(".cursor") / "plugins")
+        yield from _plugin_hooks(scan, scan.config(".cursor") / "plugins")
     for folder in (*system, scan.config(".cursor")):
         path = folder / "hooks.json"
         for hook in kit.read_hooks(scan, path, scan.data(path).get("hooks"), HOOKS):
             yield attrs.evolve(hook, cwd=str(folder)) if scan.user else hook
+
+
+def _plugin_hooks(scan: Scan, folder: Path) -> Iterator[Hook]:
+    cached = (each for market in scan.children(folder / "cache") for each in scan.children(market))
+    for root in (*scan.children(folder / "local"), *(newest_version(scan, c) for c in cached)):
+        for hook in plugin_hooks(scan, plugin_at(scan, root, "cursor", ".cursor-plugin"), HOOKS):
+            yield attrs.evolve(hook, cwd=str(root))
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:
