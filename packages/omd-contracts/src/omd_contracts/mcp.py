@@ -56,6 +56,26 @@ class McpServer:
     dialect: str = "literal"
     expand: Callable[[str, Lookup], str] = attrs.field(default=literal, eq=False, repr=False)
 
+    def variables(self) -> dict[str, bool]:
+        """The names that starting would read, and whether each must be set. No value is read."""
+        needed = dict.fromkeys([*self.pass_env, *self.env_headers.values()], False)
+        if self.bearer_token_env:
+            needed[self.bearer_token_env] = True
+
+        def record(name: str, default: str | None) -> str:
+            needed[name] = needed.get(name, False) or default is None
+            return ""
+
+        texts = (self.command, *self.args, self.cwd, self.env_file, self.url)
+        values = (*self.env.values(), *self.headers.values(), *(self.oauth or {}).values())
+        for text in (*texts, *(value for value in values if isinstance(value, str))):
+            self.expand(text, record)
+        return needed
+
+    def unset(self, environ: Mapping[str, str]) -> list[str]:
+        """The variables that it needs and ``environ`` lacks."""
+        return [name for name, needed in self.variables().items() if needed and name not in environ]
+
 
 class McpService(Protocol):
     def allow_always(self, session: Session, server: McpServer) -> list[str]:

@@ -64,16 +64,8 @@ def _namesakes(present: list[Found]) -> Iterator[Finding]:
 
 def _server_findings(session: Session, found: Found) -> Iterator[Finding]:
     server: McpServer = found.item.server
-    subject, needed = f"The MCP server {server.name} ({found.source})", set()
-
-    def record(name: str, default: str | None) -> str:
-        needed.update([name] if default is None else [])
-        return ""
-
-    words = (server.command, server.url, *server.args, *server.env.values())
-    for text in (*words, *server.headers.values()):
-        server.expand(text, record)
-    if unset := sorted({*needed, server.bearer_token_env} - {"", *session.app.environ}):
+    subject = f"The MCP server {server.name} ({found.source})"
+    if unset := sorted(server.unset(session.app.environ)):
         remedy = "Export them before starting omd."
         yield Finding("note", f"{subject} needs unset variables: {', '.join(unset)}", remedy)
     if server.problem:

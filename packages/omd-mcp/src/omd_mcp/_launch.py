@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
@@ -38,31 +38,6 @@ class Launch:
     url: str
     headers: dict[str, str]
     oauth: dict[str, Any]
-
-
-def variables(server: McpServer) -> dict[str, bool]:
-    """The names that starting would read, and whether each must be set. No value is read."""
-    needed = dict.fromkeys([*server.pass_env, *server.env_headers.values()], False)
-    if server.bearer_token_env:
-        needed[server.bearer_token_env] = True
-
-    def record(name: str, default: str | None) -> str:
-        needed[name] = needed.get(name, False) or default is None
-        return ""
-
-    for text in _texts(server):
-        server.expand(text, record)
-    return needed
-
-
-def _texts(server: McpServer) -> Iterator[str]:
-    yield from (server.command, *server.args, server.cwd, server.env_file, server.url)
-    yield from (*server.env.values(), *server.headers.values())
-    yield from (value for value in (server.oauth or {}).values() if isinstance(value, str))
-
-
-def unset(server: McpServer, environ: Mapping[str, str]) -> list[str]:
-    return [name for name, needed in variables(server).items() if needed and name not in environ]
 
 
 def _expanded(server: McpServer, environ: Mapping[str, str], text: str) -> str:
@@ -102,7 +77,7 @@ def resolve(session: Session, server: McpServer) -> Launch:
     if isinstance(server, FrozenServer):
         server = server.thaw(session)
     environ, limits = session.app.environ, settings(session.app)
-    if missing := unset(server, environ):
+    if missing := server.unset(environ):
         raise OmdError(
             f"{server.name} needs {', '.join(missing)}, not set where omd was started. "
             "Set it and start omd again."
@@ -117,7 +92,7 @@ def resolve(session: Session, server: McpServer) -> Launch:
         headers["Authorization"] = f"Bearer {environ[server.bearer_token_env]}"
     oauth = {k: expand(v) if isinstance(v, str) else v for k, v in (server.oauth or {}).items()}
     args, url = [expand(arg) for arg in server.args], expand(server.url)
-    named = [*own.items(), *((name, environ.get(name, "")) for name in variables(server))]
+    named = [*own.items(), *((name, environ.get(name, "")) for name in server.variables())]
     named += [(key, str(value)) for key, value in oauth.items() if "secret" in key.lower()]
     argv, env = [], {}
     if server.transport == "stdio":

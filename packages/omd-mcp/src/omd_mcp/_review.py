@@ -7,7 +7,7 @@ from omd_contracts.mcp import McpServer
 from omd_core import MASK, Block, Review, Session
 
 from ._configured import NpmServer
-from ._launch import env_file, read_env_file, unset, variables
+from ._launch import env_file, read_env_file
 from ._secrets import shown
 
 _TRANSPORTS = {"http": "streamable HTTP", "sse": "SSE", "http-or-sse": "streamable HTTP or SSE"}
@@ -53,14 +53,14 @@ def start_review(session: Session, server: McpServer) -> Review:
         effects.append("Downloads that third-party package from npm, unless it is there already.")
     file = env_file(server, session.app.environ, session.workspace)
     lists = {
-        "Reads these variables": variables(server),
+        "Reads these variables": server.variables(),
         "Sets these variables": server.env,
         "Reads variables from": [server.env_file] if server.env_file else [],
         "That file sets": read_env_file(file) if server.env_file and file.is_file() else [],
         "Sends these headers": [*server.headers, *server.env_headers],
     }
     effects += [f"{words}: {', '.join(names)}." for words, names in lists.items() if names]
-    if missing := unset(server, session.app.environ):
+    if missing := server.unset(session.app.environ):
         warnings.append(f"It will not start while these are unset: {', '.join(missing)}.")
     words = shown(_words(server))
     block = Block(label, shlex.join(words) if server.transport == "stdio" else words[0])

@@ -16,7 +16,7 @@ from omd_contracts.mcp import McpServer
 from omd_core import Call, OmdError, Session, Tool, ToolResult
 
 from ._catalog import tool_name
-from ._launch import resolve, variables
+from ._launch import resolve
 from ._settings import settings
 from ._store import Store, ToolDefinition
 
@@ -133,7 +133,7 @@ class Running:
 
     def _adopt(self, link: Link, listed: list[ToolDefinition]) -> None:
         store, before, first = self._store, self.tools, not self.listed
-        store.remember(self.fingerprint, variables(link.launch.server), listed)
+        store.remember(self.fingerprint, link.launch.server.variables(), listed)
         changed = {tool.name for tool in store.changed(self.fingerprint, listed)}
         store.pin(self.fingerprint, [tool for tool in listed if tool.name not in changed])
         self.listed = listed

@@ -4,7 +4,7 @@ from omd_contracts.mcp import McpServer
 from omd_core import App, Decider, OmdError, Session  # noqa: TID251
 
 from ._catalog import tool_name
-from ._launch import resolve, variables
+from ._launch import resolve
 from ._servers import ACTIVATE, Servers
 from ._store import ToolDefinition
 
@@ -22,7 +22,7 @@ def index(session: Session, server: McpServer) -> list[ToolDefinition]:
             tools = link.offerings()
     finally:
         link.close()
-    servers.store.remember(servers.fingerprint(server), variables(server), tools)
+    servers.store.remember(servers.fingerprint(server), server.variables(), tools)
     return [tool for tool in tools if tool.is_tool]
 
 
