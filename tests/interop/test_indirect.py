@@ -107,6 +107,7 @@ def test_a_shell_script_is_read(session, write, check):
                 "source outer.sh",
                 "for f in a; do sh $f; done",
                 "uv run ./outer.sh",
+                "$dir/a.sh",
                 "sh < outer.sh",
             ),
             *("bash -eo pipefail edits.sh", "echo a > old.sh; ./old.sh"),
@@ -152,11 +153,12 @@ def test_git_does_not_show_what_it_has_stored_of_a_denied_file(machine, session,
     git("rm", "-q", "sub/.env")
     commit("b")
     commit("c", "uv.lock")
+    git("tag", "-m", "Old", "old", "HEAD~2")
     git("config", "alias.changes", "log -p")
 
     check(
         deny=[
-            *("git log -p | grep S", "git show HEAD~1", "git diff HEAD~2", "git grep S HEAD~2"),
+            *("git log -p | grep S", "git show old", "git diff HEAD~2", "git grep S HEAD~2"),
             *("git show HEAD~2:sub/.env", "git blame HEAD~2 -- sub/.env", "git -C locked changes"),
         ],
         ask=[

@@ -12,6 +12,7 @@ from contextlib import suppress
 import omd_sandbox
 from omd_core import OmdError, Session
 
+from .operands import FILE_AT_REVISION
 from .spellings import without_git_options
 
 _SECONDS = 5
@@ -98,10 +99,10 @@ class History:
     def _names(
         self, folder: str, command: list[str], given: list[str], paths: list[str]
     ) -> list[str]:
-        if any(":" in word and word[0] not in "-:" for word in given) and command == ["show"]:
-            # A file at a revision is judged by its name, like any other operand.
-            given = [word for word in given if ":" not in word or word[0] == "-"]
-            if all(word[0] == "-" for word in given):
+        if command == ["show"] and any(map(FILE_AT_REVISION.match, given)):
+            # That is judged by its name, like any other operand.
+            given = [word for word in given if not FILE_AT_REVISION.match(word)]
+            if all(word.startswith("-") for word in given):
                 return []
         kept = [w for w in given if not _LAYOUT.fullmatch(w) and not _SUMMARY.fullmatch(w)]
         return self._git(folder, *command, *_NAMES_ONLY, *kept, *paths)
@@ -110,7 +111,7 @@ class History:
         """Whether a file's content is named by its hash, which does not tell the file."""
         hashes = [word for word in operands if re.fullmatch(r"[\da-f]{4,64}(\^\{\w*\})?", word)]
         asked = ("cat-file", "--batch-check=%(objecttype)")
-        return bool(hashes) and "blob" in self._git(folder, *asked, input="\n".join(hashes))[0]
+        return bool(hashes) and "blob" in self._git(folder, *asked, input="\n".join(hashes))
 
     def _all(self, root: str) -> list[str]:
         if root not in self._stored:
@@ -131,7 +132,7 @@ class History:
         )
         if done.returncode not in (0, 1) or done.truncated or done.timed_out:
             raise OmdError("Git did not list the files that it would show")
-        return [name.strip("\n") for name in os.fsdecode(done.stdout).split("\0")]
+        return re.split("[\0\n]", os.fsdecode(done.stdout))  # A tag's message ends in a newline.
 
 
 def _root_of(folder: str) -> str:

@@ -11,7 +11,7 @@ from omd_core import Session
 
 from .._actions import Action
 from .._scan import strings, table
-from .operands import INTERPRETER, operands_of
+from .operands import FILE_AT_REVISION, INTERPRETER, operands_of
 
 if TYPE_CHECKING:
     from .steps import Step, Steps
@@ -118,8 +118,12 @@ class Inspection:
         for path in filter(os.path.lexists, paths(named.read, folders)):
             yield Touch(path, "read", "content" if named.prints else "operand")
         # Git counts the file in HEAD:file from the root, and has files that are gone.
-        form = "" if "blame" in command.argv else r"[^:]+:|:\d:|:[^/!^(]"
-        stored = [word for word in named.read if program == "git" and re.match(form, word.value)]
+        is_blame = "blame" in command.argv
+        stored = [
+            w
+            for w in named.read
+            if program == "git" and (is_blame or FILE_AT_REVISION.match(w.value))
+        ]
         for path in paths(stored, [str(self.session.workspace.root), *folders]):
             yield Touch(path, "read", "operand")
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from omd_sandbox.shell import Word
 
 INTERPRETER = re.compile(r"python[\d.]*|node|bun|deno|ruby|perl|php")
+FILE_AT_REVISION = re.compile(r"(?!-|.*\}$)([^:]+:|:[^/!^(])")
 _PRINTS_FILES = re.compile(r"cat|head|tail|less|more|nl|tac|sed|awk|[ef]?grep|rg|jq|xxd|strings")
 _SEARCHES = re.compile(r"[ef]?grep|rg|git grep")
 _PATTERN_FIRST = re.compile(rf"sed|awk|jq|{_SEARCHES.pattern}")

@@ -103,12 +103,15 @@ class Steps:
         named = [word for word in command.words[:1] if "/" in word.value]
         if by_shell and "-n" not in command.argv[1:2]:
             pairs = itertools.pairwise(command.words)
-            named = [w for b, w in pairs if w.value[:1] != "-" and not re.match(r"-\w*o$", b.value)]
+            named = [
+                w for b, w in pairs if w.value[:1] not in "-+" and not re.match(r"-\w*o$", b.value)
+            ]
             named += [r.target for r in command.redirects if r.operator == "<"]
         for path in map(os.path.normpath, self.paths(named[:1], folders)):
             if path in self.scripts or _OF_DEPENDENCIES.search(path):
                 continue
-            text, is_new = self._script_text(path, may_appear=bool(by_shell) and not folders[1:])
+            may_appear = bool(by_shell or path.endswith(".sh")) and not folders[1:]
+            text, is_new = self._script_text(path, may_appear=may_appear)
             if text and (by_shell or not _OTHER_LANGUAGE.match(text)):
                 self.scripts[path] = digest(text)
                 text = text if len(self.scripts) <= _MAX_SCRIPTS else _UNKNOWN
