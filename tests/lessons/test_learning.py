@@ -183,7 +183,7 @@ def test_the_panel_takes_a_noticed_lesson_to_the_library(talk):
     [rule] = _panel.rules(session)
     assert not list(_panel.noticed(session))
     assert (rule.title, rule.ref) == ("Set APP_ENV.", edited.target)
-    assert rule.facts[0].en == "Its friction has not been seen since."
+    assert rule.facts[0].text == "Its friction has not been seen since."
 
 
 def test_an_empty_search_offers_what_fits_and_features_that_are_off_are_found(session):
