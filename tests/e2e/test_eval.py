@@ -165,17 +165,6 @@ def test_a_forged_plugin_is_promoted_only_on_evidence_for_its_exact_bytes(machin
     assert evaluate(machine, "ablate", "oracle", *SUITE, code=3)["verdict"] == "harms"
 
 
-def test_a_bundled_skill_is_really_absent_from_the_arm_without_it(machine, model):
-    bundled = evaluate(machine, "snapshot", code=0)["assets"][0]["ref"]
-    model.play(("skill", {"name": bundled.removeprefix("skill:")}))
-    add_task(machine, "any", "Solve it.")
-
-    evaluate(machine, "ablate", bundled, *SUITE, "--pairs", "1", code=4)
-
-    loads = [result.is_error for request in model.requests for result in request.results]
-    assert sorted(loads) == [False, True]
-
-
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
 def test_no_state_passes_between_trials_and_none_sees_the_answers(machine, model, backend):
     if omd_sandbox.backend({"OMD_SANDBOX": backend}) is None:

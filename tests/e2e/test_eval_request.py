@@ -20,7 +20,7 @@ def commit(machine, message):
     subprocess.run(command, shell=True, cwd=machine.workspace, env=machine.env, check=True)
 
 
-def test_prove_that_it_helps_needs_no_tasks_and_one_yes(machine, model):
+def test_prove_that_it_helps_needs_no_tasks_and_one_yes(machine, model, omd):
     machine.configure(eval={"concurrency": 2})
     machine.write("sums.py", "def double(n): return n\n")
     machine.write("test_sums.py", TEST)
@@ -47,29 +47,33 @@ def test_prove_that_it_helps_needs_no_tasks_and_one_yes(machine, model):
     review = screen[screen.index("Evaluate: ") : screen.index("Approve?")]
     assert screen.count("Approve?") == 1 and len(review.split("\n")) <= 20
     assert all(part in review for part in ("unittest", "up to 1 task", "up to 4 trials"))
-    while (run := machine.run("eval", "show", "--json").json)["status"] == "starting":
+    while (run := omd("eval", "show", "--json").json)["status"] == "starting":
         time.sleep(0.2)
     with machine.app() as app, file_lock(Store(app).lock(run["id"]), wait=240):
         pass
-    run = machine.run("eval", "show", "--json").json
+    run = omd("eval", "show", "--json").json
     assert (run["status"], run["pairs"], run["effect"]) == ("done", 2, 1), run["note"]
     assert run["suite_approved"] and run["suite_name"] == "history"
 
     asked = len(model.requests)
     again = machine.run("eval", "ablate", "AGENTS.md", "--pairs", "2", "--yes", check=False)
     assert again.code == 4 and "on history" in again.out and len(model.requests) == asked
-    shown = machine.run("call", "eval_control", json.dumps({"action": "show", "failed": True}))
+    shown = omd("call", "eval_control", json.dumps({"action": "show", "failed": True}))
     assert "Mend doubling" in shown.json["transcript"]
 
 
-def test_another_model_is_compared_with_the_present_one(machine, model):
+def test_a_baseline_has_its_own_model_and_really_lacks_a_bundled_skill(machine, model, omd):
     task = {"prompt": "Answer.", "assertions": [{"file_present": "answer"}]}
     machine.write("suite/one/task.yml", json.dumps(task))
-    solver = script(("write", {"file_path": "answer", "content": "42"}))
-    model.respond = lambda request: solver(request) if request.body["model"] == "able" else "No."
+    bundled = omd("eval", "snapshot", "--json").json["assets"][0]["ref"]
+    load = "skill", {"name": bundled.removeprefix("skill:")}
+    able, other = script([load, ("write", {"file_path": "answer", "content": "42"})]), script(load)
+    model.respond = lambda request: (able if request.body["model"] == "able" else other)(request)
 
     options = ("--model", "able", "--suite", "suite", "--concurrency", "2", "--yes", "--json")
-    result = machine.run("eval", "diff", "current", *options).json
+    result = machine.run("eval", "diff", f"without:{bundled}", *options).json
 
     assert result["verdict"] == "improved" and result["arms"][1]["model"].endswith("/able")
-    assert "/able against " in machine.run("eval", "list").out
+    assert "/able against " in omd("eval", "list").out
+    loads = {(r.body["model"] == "able", r.results[0].is_error) for r in model.requests if r.step}
+    assert loads == {(True, False), (False, True)}

@@ -5,11 +5,13 @@ import json
 import pytest
 
 from omd_contracts.evaluation import Asset, HarnessState, Transcript
-from omd_core import Decider, Service, digest, hookimpl
+from omd_core import Decider, Service, can_switch_off, digest, hookimpl, installed_points
 from omd_eval._planning import make_plan
 from omd_eval._plans import Request
 from omd_eval._proposal import propose_run
 from omd_eval._runs import carry_out
+
+OPTIONAL = {point.name for point in installed_points("omd.plugins") if can_switch_off(point)}
 
 
 class Lab:
@@ -80,6 +82,12 @@ class Runtime:
         pass
 
 
+@pytest.fixture(autouse=True)
+def plain_pytest(machine):
+    """A task's pytest is this installation's, whose plugins take a second to load."""
+    machine.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+
+
 @pytest.fixture
 def lab(machine, host, monkeypatch):
     def install(home, assets, folder):
@@ -89,7 +97,8 @@ def lab(machine, host, monkeypatch):
 
     monkeypatch.setattr("omd_eval._arms._install", install)
     monkeypatch.setattr("omd_eval._dispatch._PAUSE_SECONDS", 0)
-    machine.configure(plugins={"dsh": False, "skillforge": False})
+    # Every trial's home loads the plugins anew, so those that play no part are off.
+    machine.configure(plugins=dict.fromkeys(OPTIONAL - {"eval"}, False))
     made = Lab(machine)
     with machine.app(lab=made) as app:
         made.session = app.open_session(host, machine.workspace)

@@ -100,7 +100,7 @@ def test_a_draft_holds_the_repository_as_it_was_and_the_command_that_verified(
 
 
 def test_a_draft_judges_its_own_copy_with_the_shell_and_folder_that_the_agent_used(
-    session, machine, git
+    session, machine, git, omd
 ):
     root = machine.workspace
     venv.create(root / ".venv", symlinks=True)
@@ -120,9 +120,9 @@ def test_a_draft_judges_its_own_copy_with_the_shell_and_folder_that_the_agent_us
     session.emit(TurnEnded(turn=1, reason="completed"))
     session.close()
 
-    machine.run("eval", "capture")
+    omd("eval", "capture")
 
-    [row] = machine.run("eval", "check", "--yes", "--json", check=False).json
+    [row] = omd("eval", "check", "--yes", "--json").json
     assert (row["flaws"], row["has_solution"]) == ([], True)
 
 

@@ -8,7 +8,8 @@ from omd_contracts.evaluation import Transcript
 from omd_core import OmdError
 from omd_eval._finished import apply_solution
 from omd_eval._judge import failures
-from omd_eval._runners import calls, find_runner
+from omd_eval._runners import find_runner
+from omd_eval._runners._calls import calls
 from omd_eval._site import Site
 from omd_eval._suites import STARTER, load_task
 

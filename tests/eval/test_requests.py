@@ -38,7 +38,7 @@ def review_text(lab, **given):
     return plan_review(lab.session.app, lab.plan(**given)).as_text()
 
 
-def test_a_review_fits_a_screen_and_the_files_come_on_request(lab):
+def test_a_review_fits_a_screen_and_the_files_come_on_request(lab, omd):
     checks = {"test_long.py": "".join(f"assert {n}\n" for n in range(1000))}
     lab.task(checks=checks, setup=["make data"], assertions=[{"command": "pytest -q"}])
     text = review_text(lab, tokens=50_000)
@@ -47,7 +47,7 @@ def test_a_review_fits_a_screen_and_the_files_come_on_request(lab):
     assert all(part in text for part in ("1 task", "make data", "pytest -q", "50,000"))
     suite = text.partition("omd eval files ")[2].split()[0]
     lab.task(checks={"test_long.py": "changed since"})
-    assert "assert 999" in lab.machine.run("eval", "files", suite, "one").out
+    assert "assert 999" in omd("eval", "files", suite, "one").out
     assert "assert 999" in chat(lab, f"files {suite}")
     assert "assert 999" in control(lab, action="files", suite=suite)["files"]
 
@@ -70,7 +70,7 @@ def test_the_estimate_comes_from_the_users_own_trials_once_there_are_any(lab):
     assert "12,000 tokens (from your trials of other suites)" in review_text(lab, suite="other")
 
 
-def test_a_yes_is_a_grant_on_the_suite_but_every_run_of_the_agents_asks(lab, host, started):
+def test_a_yes_is_a_grant_on_the_suite_but_every_run_of_the_agents_asks(lab, host, started, omd):
     lab.task()
     app, host.answer = lab.session.app, Answer.APPROVE
     for pairs in (10, 20):
@@ -81,13 +81,13 @@ def test_a_yes_is_a_grant_on_the_suite_but_every_run_of_the_agents_asks(lab, hos
     assert len(host.reviews) == 2 and [plan.rounds for plan in started] == [10, 20]
     [grant] = app.decisions.grants()
     assert grant["digest"] == started[0].suite and Store(app).is_approved(grant["digest"])
-    lab.machine.run("proposals", "revoke", grant["proposal"])
-    assert "withdrawn" in lab.machine.run("eval", "resume", check=False).err
+    omd("proposals", "revoke", grant["proposal"])
+    assert "withdrawn" in omd("eval", "resume", code=1).err
 
 
-def test_a_suite_that_is_declined_at_the_terminal_leaves_nothing_waiting(lab):
+def test_a_suite_that_is_declined_at_the_terminal_leaves_nothing_waiting(lab, omd):
     lab.task(assertions=[{"command": "touch ran; false"}])
-    refused = lab.machine.run("eval", "check", "suite", check=False)
+    refused = omd("eval", "check", "suite", code=1)
 
     assert refused.code == 1 and "touch ran; false" in refused.err and "--yes" in refused.err
     assert not lab.session.app.proposals.having("pending") + lab.session.app.decisions.grants()
@@ -115,7 +115,7 @@ def test_the_chat_answers_a_mistake_with_its_usage(lab, text):
         chat(lab, text)
 
 
-def test_a_failed_trial_is_shown_with_its_prompt_and_the_reason(lab):
+def test_a_failed_trial_is_shown_with_its_prompt_and_the_reason(lab, omd):
     def agent(prompt, workspace, has_skill):
         if prompt == "easy":
             (workspace / "answer").touch()
@@ -128,7 +128,7 @@ def test_a_failed_trial_is_shown_with_its_prompt_and_the_reason(lab):
 
     shown = control(lab, action="show", failed=True)
     assert shown["trial"] == control(lab, action="show", run_id=run)["failed_trials"][0]
-    terminal = lab.machine.run("eval", "show", "--failed").out
+    terminal = omd("eval", "show", "--failed").out
     for text in (shown["transcript"], chat(lab, "failed"), chat(lab, f"{run} --failed"), terminal):
         assert "Find the answer." in text and "answer is missing" in text
     assert len(shown["transcript"]) < 17_000

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omd_eval._runners import RUNNERS, calls, find_runner
+from omd_eval._runners import RUNNERS, find_runner
+from omd_eval._runners._calls import calls
 
 RUNNER = {runner.name: runner for runner in RUNNERS}
 

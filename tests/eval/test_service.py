@@ -45,7 +45,7 @@ def approved(session):
     return evals, tasks
 
 
-def test_tasks_run_only_while_another_packages_proposal_approves_them(lab, session):
+def test_tasks_run_only_while_another_packages_proposal_approves_them(lab, session, omd):
     evals = session.app.service(EXPERIMENTS)
     tasks = evals.tasks(session, "suite")
     assert "3 tasks" in evals.review(tasks, evals.freeze(session)).as_text()
@@ -58,7 +58,7 @@ def test_tasks_run_only_while_another_packages_proposal_approves_them(lab, sessi
     run = evals.compare(session, tasks, Request("run"))
     assert run.verdict == "passed"
 
-    lab.machine.run("eval", "revoke", run.id)
+    omd("eval", "revoke", run.id)
     with pytest.raises(OmdError, match="not approved"):
         evals.attempt(session, tasks, Request("run"))
 

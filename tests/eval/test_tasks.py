@@ -13,18 +13,18 @@ from omd_eval._tasks import read_task
 from omd_eval._trees import EXECUTABLE, LINK, REGULAR, File, pack, unpack
 
 
-def test_every_starter_task_fails_untouched_and_passes_when_solved(machine):
-    rows = machine.run("eval", "check", "starter", "--json").json
+def test_every_starter_task_fails_untouched_and_passes_when_solved(omd):
+    rows = omd("eval", "check", "starter", "--json").json
     assert len(rows) >= 12 and all(row["ok"] and row["has_solution"] for row in rows)
 
 
-def test_check_asks_first_and_rejects_tasks_that_prove_nothing(machine):
+def test_check_asks_first_and_rejects_tasks_that_prove_nothing(machine, omd):
     machine.write("suite/free/task.yml", "prompt: x\nassertions: [command: 'true']")
     machine.write("suite/unfair/task.yml", "prompt: x\nassertions: [file_present: a]")
     machine.write("suite/unfair/solution/b", "")
-    assert "--yes" in machine.run("eval", "check", "suite", check=False).err
+    assert "--yes" in omd("eval", "check", "suite", code=1).err
 
-    run = machine.run("eval", "check", "suite", "--yes", check=False)
+    run = omd("eval", "check", "suite", "--yes", code=1)
 
     assert run.code == 1
     assert "passes on its untouched fixture" in run.out and "fails on its solution" in run.out

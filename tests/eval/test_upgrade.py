@@ -13,7 +13,7 @@ from omd_eval._results import result_of
 from omd_eval._runs import carry_out
 
 
-def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(machine):
+def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(machine, omd):
     stored = json.loads(Path(__file__).with_name("released_home.json").read_bytes())
     machine.home.create()
     with closing(sqlite3.connect(machine.home.ledger)) as ledger:
@@ -37,5 +37,5 @@ def test_runs_of_the_first_release_open_and_keep_their_verdicts_and_approvals(ma
         assert "helps" in html(result)
         assert carry_out(app, result.plan).as_data() == result.as_data()
 
-    machine.run("eval", "revoke", "01a3")
-    assert machine.run("proposals", "grants", "--json").json == []
+    omd("eval", "revoke", "01a3")
+    assert omd("proposals", "grants", "--json").json == []

@@ -112,7 +112,7 @@ def test_a_comparison_can_take_part_of_a_suite_under_the_approval_of_the_whole(l
         lab.plan(tasks=("four",))
 
 
-def test_usage_counts_the_tokens_of_trials_apart_even_if_unscored(lab):
+def test_usage_counts_the_tokens_of_trials_apart_even_if_unscored(lab, omd):
     lab.task()
     usage = {"input": 70, "output": 10, "cache_read": 20}
     endings = ["completed", "error"]
@@ -120,7 +120,7 @@ def test_usage_counts_the_tokens_of_trials_apart_even_if_unscored(lab):
     lab.run("run")
     lab.machine.configure(plugins={})
 
-    [row] = lab.machine.run("usage", "--json").json
+    [row] = omd("usage", "--json").json
     assert (row["source"], row["model"], row["calls"]) == ("trials", "test/model", 4)
     assert (row["input"], row["output"], row["cache_read"]) == (140, 20, 40)
-    assert "Eval trials, counted apart" in lab.machine.run("usage").out
+    assert "Eval trials, counted apart" in omd("usage").out

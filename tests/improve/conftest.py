@@ -6,12 +6,14 @@ import pytest
 
 from omd_contracts.completion import Completion
 from omd_contracts.evaluation import HarnessState, Transcript
-from omd_core import Decider, Service, hookimpl
+from omd_core import Decider, Service, can_switch_off, hookimpl, installed_points
 from omd_improve._improving import carry_out
 from omd_improve._planning import Wish, make_plan
 from omd_improve._proposal import propose_run
 
 SOLUTION = "return total // max(len(rows), 1)"
+
+OPTIONAL = {point.name for point in installed_points("omd.plugins") if can_switch_off(point)}
 
 
 class Workshop:
@@ -88,7 +90,8 @@ class Runtime:
 
 @pytest.fixture
 def workshop(machine, host):
-    machine.configure(plugins={"dsh": False})
+    # Every trial's home loads the plugins anew, so those that play no part are off.
+    machine.configure(plugins=dict.fromkeys(OPTIONAL - {"eval", "improve", "skillforge"}, False))
     made = Workshop(machine)
     made.tasks(6)
     with machine.app(workshop=made) as app:

@@ -1,6 +1,5 @@
 """``omd demo``."""
 
-import os
 import shutil
 import signal
 import tempfile
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from omd_console.cli import Cli
 from omd_console.reports import report_file
+from omd_console.terminal import has_terminal
 from omd_core import OmdError, UsageError, one_line, write_atomically
 
 
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, cli: Cli) -> None:
-    if not (args.yes or (os.isatty(0) and os.isatty(2))):
+    if not (args.yes or has_terminal()):
         raise UsageError("The tour asks for approvals. Run it on a terminal, or pass --yes.")
     if not shutil.which("git", path=cli.environ.get("PATH")):
         raise OmdError("The tour needs git, which is not on PATH.")

@@ -12,8 +12,8 @@ from omd_contracts.experiments import Request
 from omd_core import OmdError, one_line, structure, visible, write_atomically
 
 from ._capture import capture_task
-from ._checking import check_tasks
 from ._choosing import named_suite
+from ._judge import check_tasks
 from ._listing import RUN_COLUMNS, run_rows, transcript_of, when
 from ._planning import make_plan
 from ._plans import Plan, with_budget

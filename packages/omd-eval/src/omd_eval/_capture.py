@@ -16,7 +16,7 @@ from ._lending import lendable
 from ._rehearsal import rehearse, untried
 from ._roles import is_checking_script, is_test
 from ._steps import preparing_commands, split_installing, verifying_command
-from ._suites import captured_folder
+from ._suites import captured_suite
 from ._tasks import TREES, Spec, Task, write_task_file
 from ._trees import LINK, File, Tree, write_tree
 from ._turns import Turn, recorded_turns, states_of
@@ -38,7 +38,7 @@ def capture_task(
 ) -> Draft:
     app, turn = session.app, _choose_turn(session, wanted, number)
     task, command, steps, before, warnings = _drafted(app, turn, command, name)
-    folder = _new_folder(into or captured_folder(app), name, task.spec.prompt)
+    folder = _new_folder(into or captured_suite(session), name, task.spec.prompt)
     task, found = rehearse(app, task, command, steps, before)
     _write(task, folder, turn)
     return Draft(folder, str(folder) if into else folder.name, command, found + warnings)

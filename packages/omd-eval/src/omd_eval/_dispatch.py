@@ -17,7 +17,7 @@ from omd_core import App, OmdError, canonical_json, structure, unstructure
 
 from ._arms import Arm
 from ._bench import Experiment, Order, Outcome
-from ._checking import require_sound
+from ._judge import require_sound
 from ._plans import Plan
 from ._snapshots import Snapshot
 from ._store import Trial

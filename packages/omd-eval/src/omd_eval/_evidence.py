@@ -12,7 +12,8 @@ import attrs
 from omd_core import OmdError, one_line
 
 from ._finished import finished_state
-from ._runners import Call, Runner
+from ._runners._calls import Call
+from ._runners._runner import Runner
 from ._site import Site
 from ._tasks import Task
 from ._test_runs import Check, TestRun, family

@@ -16,7 +16,7 @@ from omd_core import App, OmdError, inside
 
 from ._git import git
 from ._mirror import Copy, Source
-from ._trees import EXECUTABLE, LINK, File, read_file
+from ._trees import EXECUTABLE, LINK, File, read_file, relative_path
 from ._worktree import belongs_in_a_task
 
 MAX_FILES = 1_000_000
@@ -89,7 +89,7 @@ class Loan:
     def __init__(
         self, app: App, name: str, source: Path, origin: Path | None, workspace: Path
     ) -> None:
-        private = (app.home.root, *omd_sandbox.base_policy(app).hide)
+        name, private = relative_path(name), (app.home.root, *omd_sandbox.base_policy(app).hide)
         if not source.exists() or any(inside(source, place) for place in private):
             raise OmdError(f"cannot borrow {source}: it is missing, hidden, or OMD's own.")
         real = source.resolve()

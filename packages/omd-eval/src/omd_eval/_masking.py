@@ -5,7 +5,6 @@ from contextlib import suppress
 import yaml
 
 from omd_contracts.mcp import masked_entry
-from omd_contracts.secrets import is_secret_file
 from omd_core import MASK, redact
 
 _CONFIGURATION = (".yml", ".yaml", ".json")
@@ -22,12 +21,8 @@ def masked(name: str, text: str) -> str:
     return redact(text)
 
 
-def masked_file(name: str, content: bytes, *, is_instructions: bool) -> bytes:
-    if is_secret_file(name):
-        return MASK.encode()
-    if is_instructions:
-        return redact(content.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
-    return content
+def redacted(content: bytes) -> bytes:
+    return redact(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _mask_servers(document: yaml.Node) -> bool:

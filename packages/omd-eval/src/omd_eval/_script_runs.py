@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ._finished import Finished
 from ._roles import is_checking_script
-from ._runners import Call, respell
+from ._runners._calls import Call
+from ._runners._runner import respell
 from ._trees import EXECUTABLE, File
 
 # It runs the real code. An exit from any other file of the workspace is not that code's end.

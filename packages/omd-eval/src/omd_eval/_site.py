@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache as remembered
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -63,11 +65,10 @@ class Site:
         self._mirror = Mirror(self.workspace, self._store)
         self._repositories = Repositories(app, self._store, self.workspace, keeps)
         self._built: dict[object, _Built] = {}
-        self._loans: dict[tuple[str, Path], Loan] = {}
-        self._hidden: dict[Path | None, list[Path]] = {}
+        self.hidden, self.opened = remembered(self._hidden), remembered(self._opened)
+        self._loan = remembered(partial(Loan, app, workspace=self.workspace))
         self._recipe, self._layout = Recipe(), dict[str, Source]()
         self._current: _Built | None = None
-        self._opened: dict[Path | None, list[Path]] = {}
         # Checks hold hidden tests and run solutions, so no agent gets what they cached.
         self._check_cache = _caches.CacheCopy(self._store / "checks", self._store)
         self._copied_for_checks: Path | None = None
@@ -203,22 +204,17 @@ class Site:
             environ["PYTHONPATH"] = os.pathsep.join(paths)
         return environ
 
-    def hidden(self, origin: Path | None) -> list[Path]:
-        if origin not in self._hidden:
-            own = [origin, _caches.session_cache(self._app, origin)] if origin else []
-            folders = [*self._hide, *own]
-            self._hidden[origin] = [*answers(self._app, folders), *asset_homes(self._app)]
-        return self._hidden[origin]
+    def _hidden(self, origin: Path | None) -> list[Path]:
+        own = [origin, _caches.session_cache(self._app, origin)] if origin else []
+        return [*answers(self._app, [*self._hide, *own]), *asset_homes(self._app)]
 
-    def opened(self, origin: Path | None) -> list[Path]:
+    def _opened(self, origin: Path | None) -> list[Path]:
         """The credentials that the user has made readable in the project's sessions."""
-        if origin not in self._opened:
-            self._opened[origin] = opened_credentials(self._app, [origin, *self._hide])
-        return self._opened[origin]
+        return opened_credentials(self._app, [origin, *self._hide])
 
     def readable(self, recipe: Recipe) -> list[Path]:
         """The originals that the recipe's workspace links to."""
-        loans = (self._loan(recipe, name, source) for name, source in recipe.lend.items())
+        loans = (self._loan(name, source, recipe.origin) for name, source in recipe.lend.items())
         return [path for loan in loans for path in loan.shared]
 
     def _cache_of_checks(self) -> Path:
@@ -301,18 +297,12 @@ class Site:
                 del layout[path]
                 lend[path] = recipe.origin / path
         for name, source in lend.items():
-            layout = {**self._loan(recipe, name, source).files, **layout}
+            layout = {**self._loan(name, source, recipe.origin).files, **layout}
         layout |= built.git
         for path, made in built.made.items():
             layout.pop(path, None)
             layout |= {path: made} if made else {}
         return layout
-
-    def _loan(self, recipe: Recipe, name: str, source: Path) -> Loan:
-        if (name, source) not in self._loans:
-            loan = Loan(self._app, relative_path(name), source, recipe.origin, self.workspace)
-            self._loans[name, source] = loan
-        return self._loans[name, source]
 
 
 def _is_file(path: Path, laid: Source | None) -> bool:

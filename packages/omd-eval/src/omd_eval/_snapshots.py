@@ -1,7 +1,7 @@
 """Everything that decides how the agent behaves, frozen under one digest."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ import attrs
 
 from omd_contracts.evaluation import TRIALS, Asset, HarnessState
 from omd_contracts.hooks import omd_assets
+from omd_contracts.secrets import is_secret_file
 from omd_core import MASK, App, OmdError, Session, canonical_json, digest, structure, unstructure
 
 from ._instructions import KIND, TRIAL_HOME, file_named, instruction_files
-from ._masking import masked, masked_file
+from ._masking import masked, redacted
 from ._rules import HOLDERS, RULE
 from ._settings import settings
 from ._store import Store
@@ -74,7 +75,9 @@ class FrozenAsset:
 
 
 def _stored(asset: Asset, name: str, content: bytes) -> bytes:
-    return masked_file(name, content, is_instructions=asset.kind == KIND)
+    if is_secret_file(name):
+        return MASK.encode()
+    return redacted(content) if asset.kind == KIND else content
 
 
 @attrs.frozen
@@ -121,9 +124,13 @@ class Snapshot:
         texts = {asset.digest for asset in self.assets if asset.ref == ref and asset.kind == KIND}
         gone = [a for a in self.assets if a.ref == ref or (a.kind == KIND and a.digest in texts)]
         names = {asset.name for asset in gone if asset.kind == KIND}
-        gone += [a for a in self.assets if a.kind == RULE and a.scope in _scopes_held_in(names)]
-        kept = tuple(asset for asset in self.assets if asset not in gone)
-        return attrs.evolve(self.measuring(gone), assets=kept)
+        kept = self.without_rules(_scopes_held_in(names)).assets
+        kept = tuple(asset for asset in kept if asset not in gone)
+        return attrs.evolve(self.measuring(set(self.assets) - set(kept)), assets=kept)
+
+    def without_rules(self, scopes: set[str]) -> "Snapshot":
+        kept = (asset for asset in self.assets if asset.kind != RULE or asset.scope not in scopes)
+        return attrs.evolve(self, assets=tuple(kept))
 
     def including(self, asset: FrozenAsset) -> "Snapshot":
         others = (other for other in self.assets if other.ref != asset.ref)
@@ -229,29 +236,35 @@ class Snapshots:
             return snapshot.without(asset.ref)
         if name.startswith("proposal-"):
             return self.holding(name)[0]
-        return Snapshot.load(self._app, _only_match(name, Store(self._app).snapshots()))
+        found = [key for key in Store(self._app).snapshots() if key.startswith(name.lower())]
+        if len(found) != 1 or len(name) < 6:
+            raise OmdError(
+                f"{name!r} names no single snapshot. Use current, without:REF, a proposal's id, "
+                "or at least six characters of a snapshot's digest."
+            )
+        return Snapshot.load(self._app, found[0])
 
     def holding(self, target: str, within: str = "current") -> tuple[Snapshot, FrozenAsset]:
         """A snapshot and one of its assets. One that is only proposed is added to it."""
         snapshot = self.named(within)
-        is_name = any(target in _spellings(a) for a in snapshot.assets if a.kind != KIND)
+        asset = self._asset(snapshot, target)
+        return snapshot.including(asset).measuring([asset]), asset
+
+    def _asset(self, snapshot: Snapshot, target: str) -> FrozenAsset:
+        held = [asset for asset in snapshot.assets if target in _spellings(asset)]
+        is_name = any(asset.kind != KIND for asset in held)
         if not is_name and (file := file_named(self._session, target, self._instructions)):
-            held = (asset for asset in snapshot.assets if asset.ref == file.ref)
-            asset = next(held, None) or FrozenAsset.of(self._app, file)
-            return snapshot.including(asset).measuring([asset]), asset
+            same = (asset for asset in snapshot.assets if asset.ref == file.ref)
+            return next(same, None) or FrozenAsset.of(self._app, file)
         proposed = [asset for asset in self.proposed if asset.proposal == target]
         if target.startswith("proposal-") and not proposed:
             raise OmdError(f"{target} is not a waiting proposal of a skill, rule or plugin.")
-        if not proposed and not any(target in _spellings(asset) for asset in snapshot.assets):
+        if not proposed and not held:
             proposed = [asset for asset in self.proposed if target in _spellings(asset)]
-        if not proposed:
-            asset = snapshot.asset(target)
-            return snapshot.measuring([asset]), asset
         if len({asset.digest for asset in proposed}) > 1:
             ids = ", ".join(asset.proposal for asset in proposed)
             raise OmdError(f"{target} is proposed more than once. Name one of {ids}.")
-        asset = FrozenAsset.of(self._app, proposed[0])
-        return snapshot.including(asset).measuring([asset]), asset
+        return FrozenAsset.of(self._app, proposed[0]) if proposed else snapshot.asset(target)
 
     def with_model(self, snapshot: Snapshot, model: str) -> Snapshot:
         """``model`` is an id on the snapshot's provider, or ``provider/ID``."""
@@ -270,12 +283,7 @@ def sole_difference(baseline: Snapshot, candidate: Snapshot) -> FrozenAsset | No
     # An instruction file and the rules in it are one change, which counts as the file's.
     held = _scopes_held_in({asset.name for asset in added if asset.kind == KIND})
     if held:
-        baseline, candidate = (
-            attrs.evolve(
-                s, assets=tuple(a for a in s.assets if a.kind != RULE or a.scope not in held)
-            )
-            for s in (baseline, candidate)
-        )
+        baseline, candidate = baseline.without_rules(held), candidate.without_rules(held)
         added = [asset for asset in added if asset in candidate.assets]
     # Twin instruction files change together, and count as the first of them.
     if not added or any((a.kind, a.digest) != (KIND, added[0].digest) for a in added[1:]):
@@ -287,13 +295,3 @@ def sole_difference(baseline: Snapshot, candidate: Snapshot) -> FrozenAsset | No
 
 def _masked(texts: Mapping[str, str]) -> dict[str, str]:
     return {name: masked(name, text) for name, text in texts.items()}
-
-
-def _only_match(prefix: str, digests: Iterable[str]) -> str:
-    found: Sequence[str] = [key for key in digests if key.startswith(prefix.lower())]
-    if len(found) != 1 or len(prefix) < 6:
-        raise OmdError(
-            f"{prefix!r} names no single snapshot. Use current, without:REF, a proposal's id, "
-            "or at least six characters of a snapshot's digest."
-        )
-    return found[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from omd_sandbox import shell
 
-from ._runners import Call, calls
+from ._runners._calls import Call, calls
 
 Commands = Sequence[tuple[str, int]]
 _CHECKING = re.compile(r"test|check|verify|lint|spec\b|\b(make|tox|nox|mypy|tsc|build)\b")

@@ -33,10 +33,6 @@ MAX_BYTES = 2 << 30
 _PROJECT_TASKS = ".dsh/eval/tasks"
 
 
-def captured_folder(app: App) -> Path:
-    return app.home.state / "eval" / "tasks"
-
-
 def history_folder(session: Session) -> Path:
     """Where this repository's mined tasks are: the folder last given, or one in OMD's state."""
     own = _own_history(session.app, session.workspace.root)
@@ -61,7 +57,7 @@ def starter_suite(session: Session) -> Path:
 
 
 def captured_suite(session: Session) -> Path:
-    return captured_folder(session.app)
+    return session.app.home.state / "eval" / "tasks"
 
 
 def project_suite(session: Session) -> Path:
@@ -174,7 +170,7 @@ def tasks_that_used(session: Session, ref: str, proposal: str = "") -> list[Path
             each.ref == ref and each.belongs_in(here) for each in assets
         )
 
-    return list(filter(used, _task_files(captured_folder(app))))
+    return list(filter(used, _task_files(captured_suite(session))))
 
 
 def _task_files(folder: Path) -> list[Path]:

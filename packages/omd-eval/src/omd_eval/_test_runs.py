@@ -11,7 +11,9 @@ from omd_core import OmdError
 
 from ._finished import Finished
 from ._roles import is_checking_script, is_test
-from ._runners import RUNNERS, Case, Runner, calls, find_runner
+from ._runners import RUNNERS, find_runner
+from ._runners._calls import calls
+from ._runners._runner import Case, Runner
 from ._script_runs import run_to_the_end, script_of
 from ._trees import EXECUTABLE, File, write_tree
 

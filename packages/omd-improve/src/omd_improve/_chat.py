@@ -8,7 +8,7 @@ import attrs
 from omd_contracts.wording import for_the_chat
 from omd_core import Call, OmdError, Session
 
-from ._options import add_options
+from ._cli import add_options
 from ._planning import Wish, make_plan
 from ._proposal import propose_run, stop_run
 from ._results import as_text

@@ -5,8 +5,6 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from omd_console.cli import Cli
 from omd_console.reports import report_file
 
-from ._options import add_options
-
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = (
@@ -24,6 +22,18 @@ def configure(parser: ArgumentParser) -> None:
     other("--show", nargs="?", const="", metavar="RUN", help="print a run (default: the latest)")
     other("--stop", nargs="?", const="", metavar="RUN", help="stop a run that is going on")
     other("--queued", help=SUPPRESS)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    """Those that ``/omd-improve`` takes too."""
+    add = parser.add_argument
+    text = "history, captured, project or a folder of tasks (default: history, mined if need be)"
+    add("--suite", default="", help=text)
+    add("--trials", type=int, metavar="N", help="the most trials (default: 300)")
+    add("--tokens", type=int, metavar="N", help="start nothing past N tokens")
+    add("--reflect-model", default="", metavar="ID", help="the model that writes the new texts")
+    add("--concurrency", type=int, metavar="N", help="trials at once")
+    add("--executor", default="", help="local or dask")
 
 
 def run(args: Namespace, cli: Cli) -> int:

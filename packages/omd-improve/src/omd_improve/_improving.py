@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from omd_contracts.experiments import EXPERIMENTS, Request, RunReport
 from omd_contracts.skill_drafts import SKILL_DRAFTS
-from omd_core import OmdError, Proposal, Session, canonical_json, digest, redact
+from omd_core import OmdError, Session, canonical_json, digest, redact
 from omd_sandbox.background import Stopped
 
 from ._edit import propose_edit
@@ -64,7 +64,7 @@ def _improve(session: Session, run: Run, spender: Spender) -> None:
         run.learning = sorted(random.Random(run.id).sample(learning, count))
         store.save(run)
     if run.searched is None:
-        search(spender, plan.original, run.learning, plan.search_trials, int(run.id, 16))
+        search(spender, run)
         run.searched = run.trials
         store.save(run)
     if run.best is None:
@@ -130,7 +130,6 @@ def _conclude(session: Session, run: Run, report: RunReport, text: str) -> None:
     )
     # One transaction, so that a run which is killed here cannot propose twice.
     with app.ledger.transaction():
-        proposal: Proposal
         if now is None or plan.is_skill:
             name = plan.target.removeprefix("skill:")
             proposal = app.service(SKILL_DRAFTS).propose(session, name, text, evidence)

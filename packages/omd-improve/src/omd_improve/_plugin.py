@@ -10,11 +10,12 @@ from omd_core import ProposalKind, Tool, hookimpl, lazy
 if TYPE_CHECKING:
     from omd_contracts.panel import Section
 
+_SUMMARY = "Learn a skill for this repository, or revise one, and prove that it helps"
+
 
 @hookimpl
 def omd_cli() -> Iterator[CliCommand]:
-    summary = "Learn a skill for this repository, or revise one, and prove that it helps"
-    yield CliCommand("improve", summary, lazy("omd_improve._cli"))
+    yield CliCommand("improve", _SUMMARY, lazy("omd_improve._cli"))
 
 
 @hookimpl
@@ -25,9 +26,8 @@ def omd_tools() -> Iterator[Tool]:
 
 @hookimpl
 def omd_commands() -> Iterator[Command]:
-    summary = "Learn a skill for this repository, or revise one, and prove that it helps"
     hint = "[skill:NAME | FILE | show | stop | help]"
-    yield Command("omd-improve", summary, lazy("omd_improve._chat:command"), hint)
+    yield Command("omd-improve", _SUMMARY, lazy("omd_improve._chat:command"), hint)
 
 
 @hookimpl

@@ -18,11 +18,8 @@ def spending(run: Run) -> str:
 
 def summary(run: Run) -> list[str]:
     if run.status != "done":
-        lines = [
-            f"{run.doing or 'Starting'}."
-            if run.status in ACTIVE
-            else f"Not finished: {run.status}."
-        ]
+        going = f"{run.doing or 'Starting'}."
+        lines = [going if run.status in ACTIVE else f"Not finished: {run.status}."]
     else:
         lines = [f"Verdict: {run.verdict}.", *run.findings]
     if best := run.best:

@@ -6,9 +6,9 @@ over stored trials and reflections.
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
@@ -19,7 +19,8 @@ from gepa.strategies.candidate_selector import ParetoCandidateSelector
 from omd_contracts.experiments import TrialReport
 
 from ._reflection import record_of
-from ._runs import Candidate
+from ._runs import Candidate, Run
+from ._spending import OutOfBudget, Records, Refused, Spender
 
 _TEXT = "text"
 _BATCH = 4
@@ -29,37 +30,15 @@ _PATIENCE, _PATIENCE_WHEN_SOLVED = 5, 2
 _TOKENS_WEIGHT, _LENGTH_WEIGHT = 0.2, 0.01 / 1000
 _SMALLEST_GAIN = 0.005
 
-Records = Sequence[Mapping[str, Any]]
 
-
-class OutOfBudget(Exception):
-    """The search has had its share."""
-
-
-class Refused(Exception):
-    """A reflection gave no text that may be tried. The message says why."""
-
-
-class Workshop(Protocol):
-    """What the search spends its budget through."""
-
-    def attempt(self, text: str, tasks: Sequence[str]) -> Sequence[TrialReport]:
-        """A trial of each task. One that has been run is not run again."""
-
-    def reflect(self, text: str, records: Records, setback: str) -> str: ...
-
-    def keep(self, candidate: Candidate) -> None:
-        """Called again when the same text has tried more tasks."""
-
-
-def search(workshop: Workshop, original: str, tasks: Sequence[str], trials: int, seed: int) -> None:
-    """Hand ``workshop`` the candidates that at most ``trials`` trials find."""
-    adapter = _Adapter(workshop, original, tasks, trials)
+def search(spender: Spender, run: Run) -> None:
+    """Hand ``spender`` the candidates that the search's share of the budget finds."""
+    adapter, seed = _Adapter(spender, run), int(run.id, 16)
     strategy = _Strategy(adapter, random.Random(seed))
     with suppress(OutOfBudget):
         optimize(
-            {_TEXT: original},
-            list(tasks),
+            {_TEXT: run.plan.original},
+            list(run.learning),
             adapter=adapter,
             custom_candidate_proposer=adapter.propose,
             candidate_selection_strategy=strategy,
@@ -79,9 +58,13 @@ class _Adapter:
 
     propose_new_texts: Any = None
 
-    def __init__(self, workshop: Workshop, original: str, tasks: Sequence[str], most: int) -> None:
-        self._workshop, self._original, self._most = workshop, original, most
-        self.tasks = tasks
+    def __init__(self, spender: Spender, run: Run) -> None:
+        self._spender, self._original, self._most = (
+            spender,
+            run.plan.original,
+            run.plan.search_trials,
+        )
+        self.tasks = run.learning
         self.trials: dict[str, dict[str, TrialReport]] = {}
         self.error: Exception | None = None
         self.setback = ""
@@ -114,7 +97,7 @@ class _Adapter:
         if missing := [task for task in batch if task not in known]:
             if self._spent + len(missing) > self._most:
                 raise OutOfBudget
-            known |= {trial.task: trial for trial in self._workshop.attempt(text, missing)}
+            known |= {trial.task: trial for trial in self._spender.attempt(text, missing)}
             self._spent += len(missing)
             self._rank(text)
         trials = [known[task] for task in batch]
@@ -124,7 +107,7 @@ class _Adapter:
     def _rank(self, text: str) -> None:
         tried, passed = self.trials[text], self.passes(text)
         score = sum(self.score(text, task) for task in tried) / len(tried)
-        self._workshop.keep(Candidate(text, passed, len(tried), score, self._spent))
+        self._spender.keep(Candidate(text, passed, len(tried), score, self._spent))
         if len(tried) == len(self.tasks) and (passed, score - _SMALLEST_GAIN) > self._best:
             self._best, self.barren = (passed, score), 0
 
@@ -145,7 +128,7 @@ class _Adapter:
         setback, self.setback = self.setback, ""
         self.barren += 1
         try:
-            text = self._workshop.reflect(candidate[_TEXT], reflective_dataset[_TEXT], setback)
+            text = self._spender.reflect(candidate[_TEXT], reflective_dataset[_TEXT], setback)
         except Refused as refusal:
             self.setback = str(refusal)
             return {}

@@ -1,6 +1,7 @@
 """Trials and reflections for one run, each counted and stored as soon as it has been paid for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from omd_contracts.completion import COMPLETIONS, Question
 from omd_contracts.evidence import TrialSpent
@@ -9,7 +10,6 @@ from omd_core import OmdError, Session, digest, redact, structure
 
 from . import _reflection, _texts
 from ._runs import Candidate, Run
-from ._search import OutOfBudget, Records, Refused
 from ._store import Store
 
 _USAGE = {
@@ -20,8 +20,19 @@ _USAGE = {
 }
 
 
+Records = Sequence[Mapping[str, Any]]
+
+
+class OutOfBudget(Exception):
+    """The search has had its share."""
+
+
+class Refused(Exception):
+    """A reflection gave no text that may be tried. The message says why."""
+
+
 class Spender:
-    """Implements the search's ``Workshop``. ``show`` is called whenever the run has moved on."""
+    """``show`` is called whenever the run has moved on."""
 
     def __init__(self, session: Session, run: Run, show: Callable[[Run], None]) -> None:
         self._session, self._run, self._plan, self._show = session, run, run.plan, show
@@ -56,6 +67,7 @@ class Spender:
         return self._evals.freeze(self._session, plan.base, asset)
 
     def attempt(self, text: str, tasks: Sequence[str]) -> Sequence[TrialReport]:
+        """A trial of each task. One that has been run is not run again."""
         run, plan = self._run, self._plan
         request = Request(
             "run",
@@ -74,6 +86,7 @@ class Spender:
         return trials
 
     def keep(self, candidate: Candidate) -> None:
+        """Called again when the same text has tried more tasks."""
         candidates, number = self._run.candidates, self._number(candidate.text)
         if number == len(candidates) or candidates[number].tried < candidate.tried:
             candidates[number : number + 1] = [candidate]

@@ -218,10 +218,10 @@ def _inner_backend(app: App) -> str | None:
 
 
 def _patch(folder: Path, home: Home) -> Path:
-    script = shutil.copy(Path(__file__).with_name("trials.mjs"), folder)
+    shutil.copy(Path(__file__).with_name("trials.mjs"), folder)
     rows = [
         *({"id": row, "disabled": True} for row in _OFF),
-        {"insert": [{"id": "omd-trials", "name": f"./{Path(script).name}"}]},
+        {"insert": [{"id": "omd-trials", "name": "./trials.mjs"}]},
     ]
     with suppress(FileNotFoundError):
         rows += json.loads((home.root / MODEL_PATCH).read_bytes())

@@ -7,7 +7,8 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from .._runners import RUNNERS, calls, find_runner
+from .._runners import RUNNERS, find_runner
+from .._runners._calls import calls
 
 _OLD_STYLE = " -W ignore::pytest.PytestDeprecationWarning"
 _PYTEST_STYLE = re.compile(rb"^((import|from) pytest|(async )?def test)", re.M)

@@ -10,10 +10,10 @@ import attrs
 from omd_contracts.experiments import Watch
 from omd_core import App, OmdError, canonical_json, digest, one_line, redact
 
-from .._checking import mark_sound
 from .._evidence import Examiner, NotRun, Unfit
 from .._git import git
 from .._history import changes_code, message_of, read_fix, with_fix
+from .._judge import mark_sound
 from .._scratch import on_sites
 from .._site import Site
 from .._suites import load_task, remember_history

@@ -1,23 +1,12 @@
 """Test runners: how to recognise each one in a command, and how to get its per-test results."""
 
-from ._calls import Call, calls
+from ._calls import Call
 from ._compiled import Cargo, Go
 from ._javascript import Jest, Vitest
 from ._python import Pytest, Unittest
-from ._runner import REPORT_FOLDER, Case, Runner, respell
+from ._runner import Runner
 
 RUNNERS: tuple[Runner, ...] = (Pytest(), Unittest(), Vitest(), Jest(), Go(), Cargo())
-
-__all__ = [
-    "REPORT_FOLDER",
-    "RUNNERS",
-    "Call",
-    "Case",
-    "Runner",
-    "calls",
-    "find_runner",
-    "respell",
-]
 
 
 def find_runner(started: list[Call]) -> tuple[Runner, Call] | None:

@@ -17,9 +17,6 @@ class _JavaScript(Runner):
     modules = re.compile(r"([./_-](test|spec)|(^|/)__tests__/.*(?<!\.d))\.[cm]?[jt]sx?$")
     options: str
 
-    def is_started_by(self, call: Call) -> bool:
-        return call.argv[0] == self.name
-
     def reporting(self, command: str, call: Call) -> str | None:
         options = f"{self.options} --bail=0 --outputFile={REPORT_FOLDER}/report"
         if call.parent is None:

@@ -17,9 +17,6 @@ class _Python(Runner):
     modules = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
     transparent = True
 
-    def is_started_by(self, call: Call) -> bool:
-        return call.argv[0] == self.name
-
     def reporting(self, command: str, call: Call) -> str | None:
         if call.file.endswith(".json"):
             return None

@@ -35,8 +35,8 @@ class Runner(ABC):
     modules: re.Pattern[str]
     transparent = False
 
-    @abstractmethod
-    def is_started_by(self, call: Call) -> bool: ...
+    def is_started_by(self, call: Call) -> bool:
+        return call.argv[0] == self.name
 
     @abstractmethod
     def reporting(self, command: str, call: Call) -> str | None:
