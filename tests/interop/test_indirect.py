@@ -93,9 +93,9 @@ def test_a_shell_script_is_read(session, write, check):
     write("outer.sh", ". ./outer.sh; bash bin/clean")
     write("edits.sh", "cd locked\necho a > b")
     write("tool.py", "#!/usr/bin/python\nrm = 1\nrm ")
-    write(".venv/bin/activate", "rm a")
+    write(".venv/bin/activate", '"$tool" a')
     session.shared(_Rules).since = 0  # As if the scripts had been written in this session.
-    check(ask=["./old.sh"])
+    check(ask=["./old.sh"], runs=[". .venv/bin/activate"])
     session.shared(_Rules).since = math.inf
 
     check(
@@ -115,7 +115,10 @@ def test_a_shell_script_is_read(session, write, check):
         ],
         runs=[
             *("./old.sh", "chmod +x old.sh && ./old.sh", "./tool.py", "bash -n bin/clean"),
-            *("cat > a.sh <<'E'\nls\nE\nsh a.sh", "cc a.c && ./a.out", ". .venv/bin/activate"),
+            *(
+                "cat > a.sh <<'E'\nls\nE\nsh a.sh",
+                "cc a.c && ./a.out",
+            ),
         ],
     )
 

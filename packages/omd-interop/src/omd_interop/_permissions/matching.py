@@ -15,13 +15,12 @@ from .._dialect import HookDialect
 from .inspection import Inspection, Touch
 from .paths import covered_among, covers_path, holds_covered_file, is_about_build_files
 from .record import Permission
-from .spellings import resembles, without_git_options
+from .spellings import TAKES_TEXT, resembles, without_git_options
 
 if TYPE_CHECKING:
     from omd_sandbox.shell import Invocation
 
 _MATCH_SECONDS = 2
-_TAKES_TEXT = ("-m", "-am", "--message", "--body", "--title")
 # People deny these by name to make the agent write "uv run" in front.
 _NEEDS_ENVIRONMENT = re.compile(r"(python[\d.]*|pytest|ruff|mypy|black)(\( \.\*\)\?|\.\*)?")
 _DOWNLOADERS = ("curl", "wget", "http", "https", "xh")
@@ -151,7 +150,7 @@ def _command(pattern: str, part: "Invocation") -> Match:
     known, words = [part.program], part.command.words
     for word in words[1:]:
         is_open = not word.static and re.match(r"-*[$`{]", word.value)
-        is_value = known[-1] in _TAKES_TEXT or known == ["git", "-C"]
+        is_value = known[-1] in TAKES_TEXT or known == ["git", "-C"]
         if is_open and not is_value and not pattern.startswith(".*"):
             start = " ".join(without_git_options(known)) + " "
             return Match.MAYBE if _fits(pattern, start, partial=True) else Match.NO

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 _GIT_TAKES_VALUE = ("-C", "-c", "--config-env", "--git-dir", "--namespace", "--work-tree")
+TAKES_TEXT = ("-m", "-am", "--message", "--body", "--title")
 _SAME_OPTIONS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--all": "-A"}
 _LITERAL = re.compile(r"((?:\\.|[^\\.*+?|()\[\]{}^$])+?)(?:\\ )?(?:\( \.\*\)\?|\.\*)?")
 _MAX_WORDS = 200

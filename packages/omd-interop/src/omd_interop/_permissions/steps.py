@@ -14,6 +14,7 @@ from omd_sandbox.shell import Command, Invocation, Scope, Word
 
 from .._scan import user_home
 from .operands import INTERPRETER, only_takes_data, operands_of
+from .spellings import TAKES_TEXT
 
 STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,4096}+)\1""")
 STARTS_PROGRAMS = re.compile(
@@ -31,7 +32,6 @@ _HAS_COMMANDS = re.compile(
 )
 _RUNS_NEXT = re.compile(r"run|exec|dlx|x|foreach|-x|--(exec|extcmd|\w+-filter)")
 _NAMES_COMMAND = re.compile(r"(COMMAND|EDITOR|PAGER|_DIFF)$")
-_TAKES_TEXT = re.compile(r"-a?m|--(message|body|title)")
 _MAX_MATCHES, _MAX_WORDS, _MAX_SCRIPTS = 2000, 40, 32
 _UNKNOWN = '"$@"'
 
@@ -47,7 +47,7 @@ class Step(NamedTuple):
 class Steps:
     """``all`` the steps, and the digest of each script that they run, by its path.
 
-    In a script older than ``since``, a command that cannot be told is left out.
+    In a script older than ``since``, or a dependency's, a command that cannot be told is left out.
     """
 
     def __init__(self, session: Session, folder: str, since: float) -> None:
@@ -108,14 +108,17 @@ class Steps:
             ]
             named += [r.target for r in command.redirects if r.operator == "<"]
         for path in map(os.path.normpath, self.paths(named[:1], folders)):
-            if path in self.scripts or _OF_DEPENDENCIES.search(path):
+            if path in self.scripts:
                 continue
             may_appear = bool(by_shell or path.endswith(".sh")) and not folders[1:]
             text, is_new = self._script_text(path, may_appear=may_appear)
             if text and (by_shell or not _OTHER_LANGUAGE.match(text)):
                 self.scripts[path] = digest(text)
-                text = text if len(self.scripts) <= _MAX_SCRIPTS else _UNKNOWN
-                self.add(text, folders, sure=False, unknown=is_new)
+                if len(self.scripts) > _MAX_SCRIPTS or len(text) > shell.MAX_CHARACTERS:
+                    self._guess([_UNKNOWN], folders, unknown=True)
+                else:
+                    is_agents = is_new and not _OF_DEPENDENCIES.search(path)
+                    self.add(text, folders, sure=False, unknown=is_agents)
 
     def _script_text(self, path: str, *, may_appear: bool) -> tuple[str, bool]:
         """What the file will hold once the earlier steps have run, and whether it is new."""
@@ -211,5 +214,5 @@ def _possible_starts(program: str, argv: tuple[str, ...]) -> Iterator[int]:
             runs = runs or bool(_RUNS_NEXT.fullmatch(before))
         is_named = before == "--pre" or (before == "-m" and program.startswith("python"))
         is_inline = re.match(r"alias\.\S+=!|core\.\w+=|--[\w-]*(exec|command)[\w-]*=", word)
-        if is_named or is_inline or (runs and not _TAKES_TEXT.fullmatch(before)):
+        if is_named or is_inline or (runs and before not in TAKES_TEXT):
             yield index
