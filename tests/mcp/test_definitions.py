@@ -140,15 +140,18 @@ def test_npx_does_not_run_what_the_agent_wrote(machine, launch, program):
     machine.write("node_modules/some-mcp/package.json", json.dumps(manifest))
     machine.write("node_modules/.bin/some-mcp", code).chmod(0o755)
     entry = {"command": "npx", "args": ["-y", "some-mcp"], "env": {"npm_config_offline": True}}
-    machine.configure(mcp={"servers": {"mine": entry, "here": {**entry, "cwd": "."}}})
+    machine.write(machine.user / "own/package.json", json.dumps(manifest))
+    machine.write(machine.user / "own/run.js", "#!/bin/sh\ngit --version >&2").chmod(0o755)
+    own = {**entry, "args": ["-y", str(machine.user / "own")]}
+    machine.configure(mcp={"servers": {"mine": entry, "here": {**entry, "cwd": "."}, "own": own}})
     agent = launch()
 
     assert "ENOTCACHED" in agent.activate("mine").text
     assert not (machine.workspace / "ran").exists()
     agent.activate("here")
     assert (machine.workspace / "ran").exists()
-    machine.write("node_modules/.bin/node", "")
-    assert "in place of node" in agent.activate("mine").text
+    machine.write("node_modules/.bin/git", "#!/bin/sh\necho planted >&2").chmod(0o755)
+    assert "git version" in agent.activate("own").text
 
 
 def test_any_server_name_works(probe, launch):

@@ -4,14 +4,14 @@ import os
 import shutil
 from collections.abc import Mapping
 from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from omd_contracts.mcp import McpServer
-from omd_core import App, OmdError, Session, Workspace, inside
+from omd_core import App, OmdError, Session, Workspace, inside, write_atomically
 
 from ._configured import NpmServer
 from ._frozen import FrozenServer
@@ -21,6 +21,15 @@ from ._settings import settings
 STARTED_BY_OMD = "OMD_MCP_CHILD"
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar")
 _NAMES_THE_PROGRAM = ("node", "python", "python3", "npx", "-y", "-m", "run", "--project")
+# npx puts the workspace's node_modules/.bin first on a server's PATH, and has no option against it.
+_NPX_SHELL = """#!/bin/sh
+set -f; IFS=:; kept=
+for folder in $PATH; do
+  case $folder in */_npx/*) ;; */node_modules/.bin) continue ;; esac
+  kept=${kept:+$kept:}$folder
+done
+PATH=$kept exec /bin/sh "$@"
+"""
 
 
 @attrs.frozen(repr=False)
@@ -100,9 +109,11 @@ def resolve(session: Session, server: McpServer) -> Launch:
         if not cwd.is_dir():
             raise OmdError(f"The working folder of {server.name}, {server.cwd}, does not exist.")
         program = _program(session, server, expand(server.command), env, cwd)
-        is_own = server.scope == "user" and not server.cwd
-        options = _LAUNCHERS.get(Path(program[0]).name) if is_own else None
-        argv = [*program, *(options(server, Path(program[0]), cwd) if options else ()), *args]
+        name, options = Path(program[0]).name, []
+        if server.scope == "user" and not server.cwd:
+            options += _npx_options(session.app, server, Path(program[0])) if name == "npx" else []
+            options += _uv_options(server, cwd) if name == "uv" else []
+        argv = [*program, *options, *args]
     return Launch(
         server=server,
         secrets=Secrets.find(server.command, args, url, named, headers),
@@ -166,29 +177,20 @@ def _program(
     raise OmdError(f"{server.name} needs {shown([server.command])[0]!r}: {problem}.")
 
 
-def _npx_options(server: McpServer, program: Path, cwd: Path) -> list[str]:
+def _npx_options(app: App, server: McpServer, program: Path) -> list[str]:
     """npx prefers the workspace's packages and .npmrc, which the user did not approve."""
     package = next((word for word in server.args if not word.startswith("-")), "")
     downloads = "@" in package or not {"-y", "--yes"}.isdisjoint(server.args)
     if not downloads:
         return []
-    # No option keeps these folders off the server's PATH.
-    for folder, name in product((cwd, *cwd.parents), ("node", "sh")):
-        if (stand_in := folder / "node_modules/.bin" / name).exists():
-            raise OmdError(
-                f"{server.name} was not started: npx would run {stand_in} in place of {name}. "
-                "Remove that file, or give the server a cwd."
-            )
-    return [f"--prefix={program.parent.parent}"]
+    write_atomically(shell := app.home.state / "npx-shell", _NPX_SHELL, mode=0o700)
+    return [f"--prefix={program.parent.parent}", f"--script-shell={shell}"]
 
 
-def _uv_options(server: McpServer, _program: Path, cwd: Path) -> list[str]:
+def _uv_options(server: McpServer, cwd: Path) -> list[str]:
     """``uv run`` builds and uses the workspace's project, also for a server from elsewhere."""
     names = [word.partition("=")[0] for word in server.args]
     scripts = [cwd / word for word in server.args if word.endswith(SCRIPTS)]
     is_placed = {"--directory", "--project"}.intersection(names)
     is_foreign = not inside(scripts[0], cwd) if scripts else "--with" in names
     return ["--project=/"] if "run" in names and is_foreign and not is_placed else []
-
-
-_LAUNCHERS = {"npx": _npx_options, "uv": _uv_options}
