@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import acp
+from acp.schema import TextContentBlock
 from deepseek_harness_runtime import bundled_runtime_path
 
 import omd_dsh
@@ -45,7 +46,7 @@ def in_acp(machine):
         async with acp.spawn_agent_process(Editor(), *machine.argv, "acp", **where) as (agent, _):
             await agent.initialize(acp.PROTOCOL_VERSION)
             opened = await agent.new_session(str(machine.workspace), mcp_servers=[])
-            await agent.prompt(opened.session_id, [acp.text_block("Go.")])
+            await agent.prompt(opened.session_id, [TextContentBlock(type="text", text="Go.")])
 
     asyncio.run(converse())
 
