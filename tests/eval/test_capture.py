@@ -96,7 +96,7 @@ def test_a_draft_holds_the_repository_as_it_was_and_the_command_that_verified(
     assert (spec["prompt"], spec["deletes"]) == ("Fix ./app.py", ["gone.py"])
     assert spec["assertions"] == [{"command": "bash -o pipefail -c 'pytest | tail'"}]
     assert spec["links"] == [".venv"]
-    assert capture(session).folder != folder
+    assert capture(session, command="true").folder != folder
 
 
 def test_a_draft_judges_its_own_copy_with_the_shell_and_folder_that_the_agent_used(

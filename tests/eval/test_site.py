@@ -186,6 +186,7 @@ def test_checks_get_what_set_up_cached_and_agents_get_nothing_that_checks_cached
 
 def test_go_keeps_its_compiled_dependencies_and_nothing_of_an_earlier_trial(machine, site, program):
     program("go")
+    machine.write(machine.user / ".config/go/env", "GOFLAGS=-vet=off\n")  # Vet takes seconds.
     files = {
         "go.mod": "module own\ngo 1.17\nrequire example.org/lib v1.0.0\n",
         "own.go": 'package own\nimport _ "example.org/lib"',

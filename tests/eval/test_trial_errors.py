@@ -3,6 +3,8 @@
 import pytest
 
 from omd_contracts.evaluation import Transcript
+from omd_mcp._link import ServerNotStarted
+from omd_node._install import NotDownloaded
 
 
 def failing_once(lab, cause):
@@ -18,7 +20,7 @@ def failing_once(lab, cause):
 
 @pytest.mark.parametrize(
     ("cause", "verdict"),
-    [("ServerNotStarted", "passed"), ("OmdError", "failed")],
+    [(ServerNotStarted.__name__, "passed"), ("OmdError", "failed")],
 )
 def test_a_server_that_does_not_start_earns_another_attempt(lab, cause, verdict):
     failing_once(lab, cause)
@@ -29,6 +31,6 @@ def test_a_missing_program_is_downloaded_before_the_next_attempt(lab, monkeypatc
     downloads = []
     monkeypatch.setattr("omd_eval._bench._download", lambda app: downloads.append(app) or "")
     lab.session.app.environ = {**lab.session.app.environ, "OMD_OFFLINE": ""}
-    failing_once(lab, "NotDownloaded")
+    failing_once(lab, NotDownloaded.__name__)
 
     assert (lab.run("run").verdict, len(downloads)) == ("passed", 1)

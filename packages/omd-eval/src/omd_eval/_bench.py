@@ -44,7 +44,7 @@ class Order:
 
 @attrs.frozen
 class Outcome:
-    """A transcript that ends in ``error`` is not scored."""
+    """A trial's transcript and failed assertions. One that ends in ``error`` is not scored."""
 
     transcript: Transcript
     failures: Sequence[str] = ()
@@ -135,7 +135,7 @@ class Bench:
             return Outcome(attrs.evolve(transcript, ending="error", error=str(error)))
 
     def _our_fault(self, transcript: Transcript) -> str:
-        """What a session would not have run into."""
+        """Why the trial must not be scored, if a fault of this machine got in the agent's way."""
         if shutil.disk_usage(self._scratch).free < _MIN_FREE_BYTES:
             return f"The disk that holds {self._scratch} is full."
         errors = {cause: e["text"] for e in transcript.entries for cause in e.get("causes", ())}
@@ -203,7 +203,7 @@ class Bench:
 
 
 def _open_for_the_agent(environ: Mapping[str, str], workspace: Path, paths: set[Path]) -> None:
-    """The trial's own sandbox hides credentials as a session's does, unless they are opened."""
+    """Make these credentials readable in the trial's own sandbox, which would hide them."""
     if paths:
         opened = omd_sandbox.Opened(readable=[str(path.resolve()) for path in paths])
         with App(environ) as home:

@@ -54,7 +54,7 @@ class Choice:
 def choose_tasks(
     session: Session, request: Request, asset: FrozenAsset | None, proposal: str, *, for_agent: bool
 ) -> Choice:
-    """``proposal`` is the id under which the asset waits, if it does."""
+    """Freeze the tasks for a request. ``proposal`` is the id under which the asset waits, or ""."""
     if request.suite or history_files(session):
         choice = suite_or_mining(session, request.suite or HISTORY, for_agent=for_agent)
     elif request.mode in ("run", "diff") or asset is None:
@@ -161,7 +161,7 @@ def with_mined_tasks(app: App, plan: Plan, watch: Watch) -> Plan:
 def _apart_from_gain(
     session: Session, choice: Choice, asset: FrozenAsset, *, may_switch: bool
 ) -> Choice:
-    """The tasks that showed a gain cannot also show that nothing else got worse."""
+    """Leave out the tasks that showed the gain: they say nothing about regression elsewhere."""
     others = tasks_apart_from_gain(session.app, asset.digest, choice.suite)
     spent = len(choice.suite.names) - len(others)
     if not spent:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -13,7 +14,7 @@ from omd_contracts.evaluation import Asset, Transcript, TrialExecutor, TrialWork
 from omd_contracts.evidence import TrialSpent
 from omd_contracts.experiments import Progress, Watch
 from omd_contracts.hooks import omd_executors
-from omd_core import App, OmdError, canonical_json, structure, unstructure
+from omd_core import App, OmdError, canonical_json, unstructure
 
 from ._arms import Arm
 from ._bench import Experiment, Order, Outcome
@@ -125,12 +126,12 @@ class Dispatcher:
         return None
 
     def _count(self, model: str, transcript: Transcript) -> None:
-        """Scored or not, a trial was paid for, and no session log of the user's holds it."""
+        """Record a trial's tokens, scored or not, for the budget and for ``omd usage``."""
         self._tokens += transcript.tokens
         if transcript.tokens:
-            usage = transcript.usage or {"input": transcript.tokens}
-            facts = {"model": model, "project": self._plan.project, "calls": transcript.steps}
-            self._app.events.record(structure({**facts, **usage}, TrialSpent))
+            usage: Mapping[str, Any] = transcript.usage or {"input": transcript.tokens}
+            project, calls = self._plan.project, transcript.steps
+            self._app.events.record(TrialSpent(model=model, project=project, calls=calls, **usage))
 
 
 def _touched(assets: Sequence[Asset], transcript: Transcript) -> list[str]:

@@ -19,7 +19,7 @@ _REVIEWED_KINDS = ("skill", "forged plugin")
 def make_plan(
     session: Session, request: Request, *, for_agent: bool = False, tasks: Choice | None = None
 ) -> Plan:
-    """Unless its ``tasks`` are given, they are chosen as the request says."""
+    """Freeze the arms and, unless ``tasks`` are given, choose them as the request says."""
     app, chosen = session.app, settings(session.app)
     snapshots = Snapshots(session)
     arms, asset = _arms(snapshots, request)

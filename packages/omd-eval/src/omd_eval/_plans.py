@@ -54,7 +54,7 @@ class Plan:
 
     @property
     def id(self) -> str:
-        """The same question has the same id, whatever its budget."""
+        """From the mode, arms and tasks, so asking again with another budget resumes the run."""
         tasks = self.source if self.mining else self.suite
         return digest(canonical_json([self.mode, self.arms, tasks]))[:12]
 

@@ -15,7 +15,7 @@ _TELLING_LENGTH = 16
 
 
 def quotes(app: App, task: Task, text: str) -> bool:
-    """Whitespace is ignored, so that a line which was wrapped or reformatted is still found."""
+    """Whether ``text`` holds such a line. Whitespace is ignored, so a wrapped one is found too."""
     text = _squeezed(text)
     for path, file in (*task.solution.items(), *task.checks.items()):
         lines = [] if is_prose(path) else file.content.decode(errors="replace").splitlines()

@@ -9,7 +9,7 @@ import attrs
 
 from omd_console.tables import table
 from omd_contracts.evidence import GAINS, LOSSES, Compared
-from omd_core import App, one_line, structure, visible
+from omd_core import App, one_line, visible
 from omd_sandbox.background import ACTIVE
 
 from ._snapshots import Snapshot
@@ -283,5 +283,5 @@ def result_of(app: App, prefix: str = "") -> Result:
 def record_evidence(result: Result) -> None:
     if result.plan.mode != "run" and result.rounds:
         data = {k: v for k, v in result.evidence().items() if k not in ("ref", "project")}
-        data |= {"asset": attrs.asdict(result.plan.asset), "any_passed": result.any_passed}
-        result.app.events.record(structure(data, Compared))
+        event = Compared(asset=result.plan.asset, any_passed=result.any_passed, **data)
+        result.app.events.record(event)

@@ -15,7 +15,7 @@ HOLDERS: dict[Scope, str] = {"project": "AGENTS.md", "user": f"~/{TRIAL_HOME}/AG
 
 
 def with_rules(assets: Sequence[Asset]) -> list[Asset]:
-    """Files with the same content, such as a linked ``CLAUDE.md``, change together."""
+    """Write the rules among ``assets`` into each ``AGENTS.md``, and into files that equal it."""
     found = list(assets)
     for scope, name in HOLDERS.items():
         own = (asset for asset in assets if (asset.kind, asset.scope) == (RULE, scope))

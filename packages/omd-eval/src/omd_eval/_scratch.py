@@ -54,7 +54,7 @@ def on_sites(
     unit: str,
     watch: Watch | None,
 ) -> None:
-    """``work`` runs in threads. ``keep`` gets each outcome, in the caller's thread."""
+    """Run ``work`` for each name in threads. ``keep`` gets each outcome, in the caller's."""
     if not names:
         return
     sites: dict[int, Site] = {}

@@ -43,7 +43,7 @@ class _Built:
 
 
 class Site:
-    """One thread at a time may use it. ``keeps(path, blob id)`` filters a commit's files.
+    """A workspace for one thread at a time. ``keeps(path, blob id)`` filters a commit's files.
 
     The agent may be given ``shared``, which holds the workspace, and nothing else of ``folder``.
     Any thread may set ``is_stopped``, after which ``prepare`` raises.
@@ -243,7 +243,7 @@ class Site:
         return self._repositories.content(built.folder / "git", built.commit, path)
 
     def _restore_inside(self, top: str, wanted: set[str]) -> None:
-        """``top`` differs as a whole, and holds some of ``wanted``."""
+        """Restore those of ``wanted`` that lie in ``top``, a folder that is new or was replaced."""
         path = self.workspace / top
         if next(self._mirror.laid_below(top), None) or path.is_symlink():
             self._mirror.discard([top])

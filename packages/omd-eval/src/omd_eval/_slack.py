@@ -52,7 +52,7 @@ def _passes(app: App, task: Task, files: Files, site: Site) -> bool:
 
 
 def _renames(files: Files, before: Tree) -> Iterator[Part]:
-    """A rename is many changes of which each needs the others, so it is undone as one."""
+    """Find renamed names. Each is undone everywhere at once, or the code would break."""
     pairs: dict[bytes, bytes] = {}
     edited = list(_edited(files, before))
     old_names = {name for _, old, _ in edited for name in _NAME.findall(old)}

@@ -120,7 +120,7 @@ class Snapshot:
         return found[0]
 
     def without(self, ref: str) -> "Snapshot":
-        """The snapshot without an asset. Instruction files take their twins and rules along."""
+        """The snapshot without an asset. An instruction file takes its copies and rules along."""
         texts = {asset.digest for asset in self.assets if asset.ref == ref and asset.kind == KIND}
         gone = [a for a in self.assets if a.ref == ref or (a.kind == KIND and a.digest in texts)]
         names = {asset.name for asset in gone if asset.kind == KIND}
@@ -285,7 +285,7 @@ def sole_difference(baseline: Snapshot, candidate: Snapshot) -> FrozenAsset | No
     if held:
         baseline, candidate = baseline.without_rules(held), candidate.without_rules(held)
         added = [asset for asset in added if asset in candidate.assets]
-    # Twin instruction files change together, and count as the first of them.
+    # Instruction files with the same text change together, and count as the first of them.
     if not added or any((a.kind, a.digest) != (KIND, added[0].digest) for a in added[1:]):
         return None
     for asset in added:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from omd_contracts import turns
 from omd_contracts.secrets import is_secret_file
-from omd_core import App, OmdError, Session, digest, inside, redact
+from omd_core import App, OmdError, Session, digest, inside
 
+from ._masking import redacted
 from ._settings import settings
 from ._trees import File, pack, read_file, unpack
 from ._worktree import Worktree
@@ -41,7 +42,7 @@ class Turn(NamedTuple):
 
 
 def save_turn(session: Session, turn: turns.Turn, before: Worktree, after: Worktree) -> None:
-    """The prompt and commands are kept with the states, which may outlast the turn record."""
+    """Store a turn that changed files, with a copy of its prompt and commands. Drop old ones."""
     if before[:3] == after[:3]:
         return
     ledger, workspace = session.app.ledger, session.workspace
@@ -85,8 +86,7 @@ def _commands(turn: turns.Turn) -> list[tuple[str, int]]:
 def _without_secrets(state: Worktree) -> tuple[dict[str, Any], bytes]:
     files, masked = {}, {}
     for path, file in state.changed.items():
-        text = file.content.decode(errors="surrogateescape")
-        files[path] = File(redact(text).encode(errors="surrogateescape"), file.mode)
+        files[path] = File(redacted(file.content), file.mode)
         if files[path] != file:
             masked[path] = digest(file.content)
     facts = {"commit": state.commit, "deleted": state.deleted, "left_out": state.left_out}

@@ -22,7 +22,7 @@ from ._texts import text_of
 
 
 def propose_edit(session: Session, asset: Asset, text: str, evidence: str) -> Proposal:
-    """If the file is a link, as CLAUDE.md often is, what it points to is changed."""
+    """Propose ``text`` for the file or, if it is a link as CLAUDE.md often is, for its target."""
     payload = {"ref": asset.ref, "path": str(asset.sources[0].resolve()), "evidence": evidence}
     payload |= {"old": text_of(asset), "new": text}
     return session.app.proposals.prepare(session, "instructions-edit", payload)

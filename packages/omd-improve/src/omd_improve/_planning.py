@@ -114,5 +114,5 @@ def _same_question(session: Session, plan: Plan) -> Run | None:
 
 
 def _same_tasks(earlier: TaskSet, now: TaskSet) -> bool:
-    """Mining that was cut short has left some of its tasks behind, or none."""
+    """Whether a run can go on with these tasks. One stopped while mining has only some of them."""
     return earlier.name == now.name and (bool(earlier.to_mine) or earlier.tasks == now.tasks)

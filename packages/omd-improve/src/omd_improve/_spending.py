@@ -6,7 +6,7 @@ from typing import Any
 from omd_contracts.completion import COMPLETIONS, Question
 from omd_contracts.evidence import TrialSpent
 from omd_contracts.experiments import EXPERIMENTS, Progress, Request, TrialReport, Watch
-from omd_core import OmdError, Session, digest, redact, structure
+from omd_core import OmdError, Session, digest, redact
 
 from . import _reflection, _texts
 from ._runs import Candidate, Run
@@ -119,13 +119,12 @@ class Spender:
         self._store.raise_if_stopped(run.id)
         self.announce(f"Reflecting: round {self._reflections}")
         answer = app.service(COMPLETIONS).complete(self._session, question)
-        usage = {name: int(answer.usage.get(field) or 0) for name, field in _USAGE.items()}
+        usage: dict[str, Any] = {n: int(answer.usage.get(key) or 0) for n, key in _USAGE.items()}
         run.tokens += sum(usage.values())
         run.answers[key] = app.ledger.put_blob(redact(answer.text).encode(errors="replace"))
         self._store.save(run)
-        model = f"{answer.provider}/{answer.model}"
-        facts = {"model": model, "project": run.plan.project, "calls": 1}
-        app.events.record(structure(facts | usage, TrialSpent))
+        model, project = f"{answer.provider}/{answer.model}", run.plan.project
+        app.events.record(TrialSpent(model=model, project=project, calls=1, **usage))
 
     def _tokens_for_the_search(self) -> int | None:
         """What is left of its half of the budget. Raises if nothing is."""

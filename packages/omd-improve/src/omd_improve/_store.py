@@ -32,7 +32,7 @@ class Store(RunTable):
         self._ledger.migrate("omd-improve", _TABLES)
 
     def save(self, run: Run, status: str = "") -> None:
-        """Without ``status`` the stored one stays, since another process may ask for a stop."""
+        """Store the run. Without ``status`` the old one stays: another process may have set it."""
         data = json.dumps(unstructure(run))
         if status:
             run.status = status

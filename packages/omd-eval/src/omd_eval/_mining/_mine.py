@@ -93,7 +93,7 @@ def waiting_commits(app: App, order: MiningOrder) -> list[str]:
 
 
 def mine(app: App, order: MiningOrder, watch: Watch | None = None) -> Mined:
-    """If it is stopped, what is finished is kept for the next run."""
+    """Try the commits that are still waiting. Each outcome is stored as soon as it is known."""
     memory = _Memory(app, order)
     waiting = memory.waiting(order.commits)
     examiners: dict[Site, Examiner] = {}
