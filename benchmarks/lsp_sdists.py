@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import textwrap
 from collections import Counter
 from pathlib import Path
 
@@ -21,10 +22,12 @@ from omd_testing import Machine, ScriptedHost
 
 
 def symbols(root):
-    """Every class, function and method of the package, special methods aside."""
+    """Every class, function and method of the package, special methods and tests aside."""
     name = root.name.rpartition("-")[0]
     package = root / name if (root / name).is_dir() else root / "src"
     for path in sorted(package.rglob("*.py")):
+        if "tests" in path.relative_to(package).parts:
+            continue
         pending = list(ast.parse(path.read_bytes()).body)
         for node in pending:
             if isinstance(node, ast.ClassDef):
@@ -40,38 +43,57 @@ def tests_pass(machine, root):
     return subprocess.run(argv, cwd=root, env=env, capture_output=True).returncode == 0
 
 
-def try_rename(machine, session, asked):
-    """Whether the tests pass after the rename, which is then undone, and its warnings."""
-    proposals = session.app.proposals
-    proposal = call(session, "semantic_refactor", **asked)["proposal"]
+def prepare(session, asked):
+    """The scripted agent: the proposal, if it gets one, and how it went.
+
+    It follows the tool's advice on each doubtful group, and sees neither code nor test results.
+    Where the advice is to check, it cannot, and gives up.
+    """
+    chosen = {"include": [], "leave": []}
+    while True:
+        result = session.call_tool("semantic_refactor", asked | chosen)
+        if result.is_error:
+            return None, "refused", result.text
+        if proposal := result.data.get("proposal"):
+            how = "after a choice" if any(chosen.values()) else "at once"
+            if any("stand in for each other" in each for each in proposal["warnings"]):
+                how += " that took in other classes"
+            return proposal, how, "\n".join(proposal["warnings"])
+        for doubt in result.data["doubtful"]:
+            if doubt["advice"] == "check":
+                return None, "given up", result.text
+            chosen[doubt["advice"]].append(doubt["id"])
+
+
+def passes_with(machine, session, proposal):
+    """Whether the tests pass after the rename, which is then undone."""
     call(session, "proposal_control", action="apply", proposal_id=proposal["id"])
     passed = tests_pass(machine, session.cwd)
-    session.app.shared(Decider).undo(proposals.get(proposal["id"]), via="benchmark")
-    return passed, proposal["warnings"]
+    session.app.shared(Decider).undo(session.app.proposals.get(proposal["id"]), via="benchmark")
+    return passed
 
 
-def measure(archive, machine, number, seed):
+def measure(archive, machine, args):
     with tarfile.open(archive) as tar:
         tar.extractall(machine.folder / "unpacked", filter="data")
     [root] = (machine.folder / "unpacked").iterdir()
     if not tests_pass(machine, root):
         sys.exit(f"The tests of {archive} fail before any rename.")
+    # The server finds the libraries that the tests run with.
+    machine.env["VIRTUAL_ENV"] = sys.prefix
     outcomes = Counter()
     with machine.app() as app:
         session = app.open_session(ScriptedHost(), root)
-        for asked in random.Random(seed).sample(list(symbols(root)), number):
+        for asked in random.Random(args.seed).sample(list(symbols(root)), args.symbols):
             asked |= {"action": "prepare_rename", "new_name": f"{asked['symbol']}_renamed"}
-            passed, warnings = try_rename(machine, session, asked)
-            outcome = ["pass" if passed else "FAIL", "flagged" if warnings else "no warning"]
-            if any("likely to break" in warning for warning in warnings):
-                outcome.append("likely to break")
-                if (
-                    not passed
-                    and try_rename(machine, session, asked | {"include_untyped": True})[0]
-                ):
-                    outcome.append("passes with include_untyped")
-            outcomes[", ".join(outcome)] += 1
-            print(f"  {asked['symbol']:32} {', '.join(outcome)}", flush=True)
+            proposal, outcome, said = prepare(session, asked)
+            if proposal:
+                passed = passes_with(machine, session, proposal)
+                outcome = f"{'pass' if passed else 'FAIL'}, proposed {outcome}"
+            outcomes[outcome] += 1
+            print(f"  {asked['symbol']:32} {outcome}", flush=True)
+            if not outcome.startswith("pass"):
+                print(textwrap.indent(said[:1500], " " * 6))
     for outcome, times in sorted(outcomes.items()):
         print(f"{root.name}: {times:2} {outcome}")
 
@@ -84,7 +106,7 @@ def main():
     args = parser.parse_args()
     for archive in args.archives:
         with tempfile.TemporaryDirectory() as folder:
-            measure(archive, Machine(Path(folder)), args.symbols, args.seed)
+            measure(archive, Machine(Path(folder)), args)
 
 
 if __name__ == "__main__":

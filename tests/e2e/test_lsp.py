@@ -19,10 +19,16 @@ def user(machine):
 
 
 def test_the_agent_navigates_is_offered_rename_and_the_user_approves_the_diff(machine, model, user):
+    def include_the_doubt(request):
+        [doubt] = request.results[-1].json["doubtful"]
+        return "semantic_refactor", RENAME | {"include": [doubt["id"]]}
+
+    lookup = "for name in ['total']:\n    getattr(a, name)\n"
     model.play(
-        ("write", {"file_path": "c.py", "content": "import a\n\na.total()\n"}),
+        ("write", {"file_path": "c.py", "content": f"import a\n\na.total()\n{lookup}"}),
         ("lsp", REFERENCES),
         ("semantic_refactor", RENAME),
+        include_the_doubt,
         apply_proposal,
     )
 
@@ -32,7 +38,7 @@ def test_the_agent_navigates_is_offered_rename_and_the_user_approves_the_diff(ma
     assert "lsp" in first.tools and "semantic_refactor" not in first.tools
     assert "semantic_refactor" in model.requests[2].tools
     assert "c.py:3:3: a.total()" in last.results[1].json["locations"]
-    assert '+__all__ = ["amount"]' in run.out
+    assert '+__all__ = ["amount"]' in run.out and "+for name in ['amount']:" in run.out
     assert last.results[-1].json["result"]["new_diagnostics"] == 0
     assert user.read_text() == "from a import amount\n\nprint(amount())\n"
 

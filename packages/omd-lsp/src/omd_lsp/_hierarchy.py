@@ -1,180 +1,151 @@
 """The members of related Python classes that must share a name."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
-from ._journal import listing
-from ._plan import Plan
-from ._server import Spot
-from ._symbols import Symbol, names_within, occurrences, outline
+from tree_sitter import Node
+
+from ._server import Server, Spot
+from ._symbols import name_at, occurrences, outline
+from ._syntax import (
+    CLASS,
+    enclosing,
+    field,
+    function_taking,
+    is_bound,
+    node_at,
+    owner_of,
+    receiver,
+    scope_of,
+)
 
 _SUPERTYPES = "typeHierarchy/supertypes"
 _PREPARE = "textDocument/prepareTypeHierarchy"
-_SELF = re.compile(r"(?<![\w.])(?:self|cls)\.$")
-_CALLABLES = ("method", "function", "constructor")
 # Each class has a constructor of its own shape, so their parameters are unrelated.
 _CONSTRUCTORS = ("__init__", "__new__")
 
 
-class Hierarchy:
-    """Finds bases and subclasses. Each class is identified by the position of its name."""
+def is_private(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._server = plan, plan.server
-        self._outlines: dict[str, list[Symbol]] = {}
+
+def name_of(path: str, definition: Node | None) -> Spot | None:
+    """Where a class or function is named, which is what identifies it."""
+    name = field(definition, "name")
+    return Spot(path, name.start_byte, name.end_byte) if name else None
+
+
+class Hierarchy:
+    """Finds bases and subclasses, and keeps the answers for one rename."""
+
+    def __init__(self, server: Server) -> None:
+        self._server, self._sources = server, server.sources
         self._items: dict[Spot, Any] = {}
-        self._bases: dict[Spot, set[Spot]] = {}
-        self._heirs: dict[Spot, set[Spot]] = {}
-        self._declared: dict[tuple[str, str], dict[Spot, list[Spot]]] = {}
+        self._parents, self._children = cache(self._find_parents), cache(self._find_children)
+        self._outline = cache(lambda path: outline(server, path))
+        self._members_in, self.family = cache(self._find_members), cache(self._find_family)
+
+    def node(self, spot: Spot) -> Node:
+        return node_at(self._sources.text(spot.path).content, spot.start)
+
+    def owner(self, spot: Spot) -> Spot | None:
+        is_code = self._server.spec.language_of(spot.path)
+        return name_of(spot.path, owner_of(self.node(spot))) if is_code else None
+
+    def members(self, owners: Iterable[Spot], name: str) -> list[Spot]:
+        """Where these classes declare ``name``, or reach it through ``self``."""
+        return [s for c in sorted(owners) for s in self._members_in(c.path, name).get(c, ())]
+
+    def declarations(self, spots: Iterable[Spot]) -> list[Spot]:
+        """Those that give a class a member, rather than use one."""
+        nodes = {s: self.node(s) for s in spots if self._server.spec.language_of(s.path)}
+        return [s for s, n in nodes.items() if owner_of(n) and (is_bound(n) or not receiver(n))]
+
+    def ancestry(self, classes: set[Spot]) -> list[Spot]:
+        """These classes and their bases."""
+        return [c for c in _reach(classes, self._parents) if self._sources.readable(c.path)]
+
+    def kin(self, classes: set[Spot]) -> set[Spot]:
+        """These classes, their subclasses, and the bases of both."""
+        return set(self.ancestry(_reach(classes, self._children)))
 
     def relatives(self, start: Spot) -> list[Spot]:
         """What must keep the name of the symbol or parameter at ``start``: overrides and stubs."""
-        around = [symbol for symbol in self._outline(start.path) if symbol.holds(start)]
-        if not around:
-            return []
-        inner = around[-1]
-        owner = next((symbol for symbol in reversed(around) if symbol.kind == "class"), None)
-        if owner and start in self._members(owner.spot, self._plan.old):
-            return self._family(owner.spot, self._plan.old)
-        alike = [inner, *self._twins(inner.spot)]
-        if start == inner.spot:
-            return [symbol.spot for symbol in alike]
-        if start not in self._parameters(inner):
-            return []
-        alike += [each for each in self._outline(start.path) if each.qualified == inner.qualified]
-        if owner and inner.parent == owner and inner.name not in _CONSTRUCTORS:
-            overrides = set(self._family(owner.spot, inner.name))
-            paths = sorted({spot.path for spot in overrides})
-            alike += [s for path in paths for s in self._outline(path) if s.spot in overrides]
-        return [spot for function in alike for spot in self._parameters(function)]
+        name = name_at(self._server, start)
+        if owner := self.owner(start):
+            return self.members(self.family(owner, name), name)
+        function = name_of(start.path, function_taking(self.node(start)))
+        if function is None:
+            return [] if scope_of(self.node(start)) else self._twins(start)
+        method, alike = name_at(self._server, function), self._twins(function)
+        if (owner := self.owner(function)) and method not in _CONSTRUCTORS:
+            alike += self.members(self.family(owner, method), method)
+        return [
+            spot
+            for path in sorted(filter(self._sources.is_own, {each.path for each in alike}))
+            for spot in occurrences(self._server, path, name)
+            if name_of(path, function_taking(self.node(spot))) in alike
+        ]
 
-    def _twins(self, spot: Spot) -> list[Symbol]:
-        """The same declaration in a module's stub file, or in a stub's module."""
+    def _twins(self, spot: Spot) -> list[Spot]:
+        """The same declaration, with its overloads, in a module and in its stub file."""
         other = spot.path.removesuffix("i") if spot.path.endswith(".pyi") else f"{spot.path}i"
-        if other not in self._server.sources.tree.files:
-            return []
+        has_stub = other in self._sources.tree.files and self._sources.readable(other)
+        paths = [spot.path, other] if has_stub else [spot.path]
         names = [symbol.qualified for symbol in self._outline(spot.path) if symbol.spot == spot]
-        return [symbol for symbol in self._outline(other) if symbol.qualified in names]
+        return [spot, *(s.spot for p in paths for s in self._outline(p) if s.qualified in names)]
 
-    def _family(self, owner: Spot, name: str) -> list[Spot]:
-        """Declarations of ``name`` in classes that share a descendant, however indirectly."""
-        sources = self._server.sources
-        family = {owner, *(twin.spot for twin in self._twins(owner))}
-        private = name.startswith("__") and not name.endswith("__")
-        if not private and self._server.provides("typeHierarchy"):
-            self._grow(family, name)
-        if foreign := sorted(self._items[c]["name"] for c in family if not sources.is_own(c.path)):
-            self._plan.warnings.append(
-                f"{name} overrides a member of a library's class ({listing(foreign)}), "
-                "which will go on using the old name."
-            )
-        own = sorted(each for each in family if sources.is_own(each.path))
-        if name == self._plan.old and not private and self._server.provides("typeHierarchy"):
-            self._warn_of_clashes(set(own))
-        return [spot for each in own for spot in self._members(each, name)]
-
-    def _warn_of_clashes(self, family: set[Spot]) -> None:
-        """The new name would override a base's member, or be overridden by an heir's."""
-        new, sources = self._plan.new, self._server.sources
-        line = _reach(_reach(family, self._children), self._parents) - family
-        taken = [spot for each in sorted(line) for spot in self._members(each, new)[:1]]
-        if places := [sources.place(spot.path, spot.start) for spot in taken]:
-            self._plan.warnings.append(
-                f"{new} is already a member of a base class or subclass, so one would override "
-                f"the other: {listing(places)}"
-            )
-
-    def _grow(self, family: set[Spot], name: str) -> None:
-        sources = self._server.sources
+    def _find_family(self, owner: Spot, name: str) -> set[Spot]:
+        """The classes with ``name`` that share a descendant with ``owner``, however indirectly."""
+        is_own, family = self._sources.is_own, set(self._twins(owner))
+        if is_private(name) or not self._server.provides("typeHierarchy"):
+            return family
         # References to a class miss the heirs that import it under another name.
-        members = [spot for each in family for spot in self._members(each, name)[:1]]
+        members = [spot for each in family for spot in self.members([each], name)[:1]]
         found = self._server.find_each("implementation", members)
         declaring = self._classes_holding(spot for each in found for spot in each)
         heirs: set[Spot] = set()
         while True:
             known = len(family) + len(heirs)
             # A class that declares nothing can still join two that do, as with a mixin.
-            heirs |= _reach({c for c in family - heirs if sources.is_own(c.path)}, self._children)
+            heirs |= _reach({c for c in family - heirs if is_own(c.path)}, self._children)
             for head in declaring | heirs:
-                line = {c for c in _reach({head}, self._parents) if self._members(c, name)}
-                if any(sources.is_own(each.path) for each in line & family):
+                line = {c for c in _reach({head}, self._parents) if self.members([c], name)}
+                if any(is_own(each.path) for each in line & family):
                     family |= line
             if len(family) + len(heirs) == known:
-                return
+                return family
 
-    def _parents(self, child: Spot) -> set[Spot]:
+    def _find_parents(self, child: Spot) -> set[Spot]:
         """A class's bases. Its stub counts as one, so that both sides are seen."""
         server, ask = self._server, self._server.connection.request
-        if child not in self._bases:
-            if child not in self._items:
-                self._items[child] = (ask(_PREPARE, server.at(child)) or [None])[0]
-            items = self._items[child] and ask(_SUPERTYPES, {"item": self._items[child]})
-            found = {
-                server.spot_in(server.path_of(each["uri"]), each["selectionRange"]): each
-                for each in items or ()
-            }
-            self._items.update(found)
-            self._bases[child] = {*found, *(twin.spot for twin in self._twins(child))}
-        return self._bases[child]
+        if not (self._sources.readable(child.path) and server.provides("typeHierarchy")):
+            return set()
+        if child not in self._items:
+            self._items[child] = (ask(_PREPARE, server.at(child)) or [None])[0]
+        items = self._items[child] and ask(_SUPERTYPES, {"item": self._items[child]})
+        found = {
+            server.spot_in(server.path_of(each["uri"]), each["selectionRange"]): each
+            for each in items or ()
+        }
+        self._items.update(found)
+        return {*found, *(self._twins(child) if self._sources.is_own(child.path) else ())}
 
-    def _children(self, parent: Spot) -> set[Spot]:
+    def _find_children(self, parent: Spot) -> set[Spot]:
         """A class's subclasses, found by references: asking for subtypes searches libraries too."""
-        if parent not in self._heirs:
-            mentioning = self._classes_holding(self._server.find_each("references", [parent])[0])
-            self._heirs[parent] = {c for c in mentioning if parent in _reach({c}, self._parents)}
-        return self._heirs[parent]
+        mentioning = self._classes_holding(self._server.find_each("references", [parent])[0])
+        return {c for c in mentioning if parent in _reach({c}, self._parents)}
 
     def _classes_holding(self, spots: Iterable[Spot]) -> set[Spot]:
-        return {
-            symbol.spot
-            for spot in spots
-            for symbol in self._outline(spot.path)
-            if symbol.kind == "class" and symbol.holds(spot)
-        }
+        readable = (spot for spot in spots if self._sources.readable(spot.path))
+        return {c for s in readable if (c := name_of(s.path, enclosing(self.node(s), CLASS)))}
 
-    def _members(self, owner: Spot, name: str) -> list[Spot]:
-        """Where a class declares ``name`` in its body, or reaches it through ``self``."""
-        if (owner.path, name) not in self._declared:
-            by_class = self._declared[owner.path, name] = {}
-            for found, spot in self._members_in(owner.path, name):
-                by_class.setdefault(found, []).append(spot)
-        return self._declared[owner.path, name].get(owner, [])
-
-    def _members_in(self, path: str, name: str) -> Iterator[tuple[Spot, Spot]]:
-        text = self._server.sources.readable(path)
-        if text is None or name not in text.content:
-            return
-        for symbol in self._outline(path):
-            if symbol.name == name and symbol.parent:
-                for spot in names_within(self._server, [symbol.spot], name):
-                    yield symbol.parent.spot, spot
-        classes = [symbol for symbol in reversed(self._outline(path)) if symbol.kind == "class"]
-        for spot in occurrences(self._server, path, name):
-            through_self = _SELF.search(text.content, max(spot.start - 5, 0), spot.start)
-            if through_self and (owner := next((c for c in classes if c.holds(spot)), None)):
-                yield owner.spot, spot
-
-    def _parameters(self, method: Symbol) -> Iterator[Spot]:
-        """The old name where it starts a parameter of ``method``."""
-        if method.kind not in _CALLABLES:
-            return
-        content = self._server.sources.text(method.spot.path).content
-        for spot in occurrences(self._server, method.spot.path, self._plan.old):
-            header = content[method.spot.end : spot.start] if method.holds(spot) else ""
-            depth = 0
-            for character in header:
-                depth += (character in "([{") - (character in ")]}")
-                if depth == 0 and character == ")":
-                    return
-            if depth == 1 and header.rstrip().endswith(("(", ",")):
-                yield spot
-
-    def _outline(self, path: str) -> list[Symbol]:
-        if path not in self._outlines:
-            readable = self._server.sources.readable(path)
-            self._outlines[path] = outline(self._server, path) if readable else []
-        return self._outlines[path]
+    def _find_members(self, path: str, name: str) -> dict[Spot | None, list[Spot]]:
+        by_owner: dict[Spot | None, list[Spot]] = {}
+        for spot in occurrences(self._server, path, name) if self._sources.readable(path) else ():
+            by_owner.setdefault(self.owner(spot), []).append(spot)
+        return by_owner
 
 
 def _reach(origins: set[Spot], step: Callable[[Spot], set[Spot]]) -> set[Spot]:

@@ -23,11 +23,8 @@ def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
     server, sources = plan.server, plan.server.sources
     groups: dict[str, list[Spot]] = {label: [] for label in _LABELS}
     left = plan.left_in_code()
-    related = [
-        spot
-        for feature in ("references", "implementation")
-        for spot in server.find_each(feature, [start])[0]
-    ]
+    features = ("references", "implementation") if left else ()
+    related = [spot for feature in features for spot in server.find_each(feature, [start])[0]]
     same = set(names_within(server, related, plan.old))
     own_definitions = set(server.find_each("definition", [start])[0])
     meanings = plan.meanings(left)
@@ -46,10 +43,8 @@ def account_for_leftovers(plan: Plan, start: Spot) -> dict[str, Any]:
     remaining = []
     for label, spots in groups.items():
         if spots:
-            places = [sources.place(spot.path, spot.start) for spot in spots[:8]]
-            more = ", …" if len(spots) > len(places) else ""
             summary = f"{plan.old} remains in {count(len(spots), 'place')} {label}"
-            plan.warnings.append(f"{summary}: {', '.join(places)}{more}")
+            plan.warn(summary, spots)
             remaining.append({"label": summary, "lines": _lines(plan, spots)})
     if unread:
         summary = f"{plan.old} remains in files that are not UTF-8"
@@ -79,9 +74,7 @@ def _lines(plan: Plan, spots: list[Spot]) -> list[str]:
 def _warn_of_blind_spots(plan: Plan) -> None:
     server, sources = plan.server, plan.server.sources
     taken = [spot for path in plan.edits for spot in occurrences(server, path, plan.new)[:1]]
-    if taken:
-        places = listing([sources.place(spot.path, spot.start) for spot in taken])
-        plan.warnings.append(f"{plan.new} is already used in edited files and may clash: {places}")
+    plan.warn(f"{plan.new} is already used in edited files and may clash", taken)
     large = [
         sources.name(path)
         for path, (_, size, _) in sources.tree.files.items()

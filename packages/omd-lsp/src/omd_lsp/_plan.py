@@ -7,6 +7,7 @@ from typing import Any
 from omd_core import OmdError
 
 from ._edits import Edit, in_order, read_edit, workspace_edits
+from ._journal import listing
 from ._server import Server, Spot
 from ._symbols import name_pattern, occurrences
 
@@ -77,6 +78,11 @@ class Plan:
     def replace(self, spot: Spot) -> None:
         self.require_own(spot.path)
         self.add(spot.path, Edit(spot.start, self.old, self.new))
+
+    def warn(self, what: str, spots: Iterable[Spot]) -> None:
+        places = [self.server.sources.place(spot.path, spot.start) for spot in spots]
+        if places:
+            self.warnings.append(f"{what}: {listing(places)}")
 
     def left_in(self, path: str) -> list[Spot]:
         """The occurrences of the old name in a file that would outlive the edits."""

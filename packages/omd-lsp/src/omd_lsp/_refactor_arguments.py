@@ -15,7 +15,10 @@ class Arguments:
     symbol: str = describe("name or Class.name", default="")
     line: int | None = describe("1-based; picks among uses of symbol", default=None)
     column: int | None = describe("1-based, in UTF-16 units; only without symbol", default=None)
+    include: tuple[str, ...] = describe("Ids of doubtful places to rename too", default=())
+    leave: tuple[str, ...] = describe("Ids of doubtful places to keep", default=())
     include_untyped: bool = describe(
-        "Python: also rename x.name where the type of x is unknown", default=False
+        "Python: include every x.name where the type of x is unknown; leave other doubts",
+        default=False,
     )
     journal_id: str = describe("From list_recovery", default="")

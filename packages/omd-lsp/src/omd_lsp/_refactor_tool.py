@@ -9,8 +9,8 @@ from ._refactor_arguments import Arguments
 
 def run(arguments: Arguments, call: Call) -> dict[str, Any]:
     """Propose renaming a symbol across the workspace, then apply it with proposal_control.
-    Check the warnings: they say where the old name remains. The recovery actions put back
-    the files of a rename that a crash interrupted."""
+    Doubtful places are returned first, for you to include or leave. The recovery actions put
+    back the files of a rename that a crash interrupted."""
     from . import _journal, _recovery
 
     session = call.session
@@ -24,4 +24,6 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
     from ._rename import plan_rename
 
     payload = plan_rename(arguments, call)
+    if "doubtful" in payload:
+        return payload
     return {"proposal": call.app.proposals.prepare(session, "lsp-refactor", payload).summary()}

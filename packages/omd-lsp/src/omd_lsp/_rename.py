@@ -11,12 +11,13 @@ from omd_core import Call, OmdError, ToolRequest, digest
 
 from ._catalog import Spec, spec_for
 from ._connection import Declined
+from ._doubts import question, settle
 from ._edits import apply_edits, in_order
 from ._journal import VERSION, FileChange, check_writable
 from ._leftovers import account_for_leftovers
 from ._plan import Plan
 from ._pool import Pool, source_path
-from ._python import complete_python_rename, refuse_module, settle_untyped_uses
+from ._python import PythonRename, complete_alias, refuse_module
 from ._refactor_arguments import Arguments
 from ._server import Server, Spot
 from ._symbols import name_at, names_within, resolve
@@ -26,7 +27,7 @@ MAX_NAME = 200
 
 
 def plan_rename(arguments: Arguments, call: Call) -> dict[str, Any]:
-    """The payload of an ``lsp-refactor`` proposal."""
+    """The payload of an ``lsp-refactor`` proposal, or the doubtful places to choose from."""
     app, session = call.app, call.session
     folder, path = session.workspace.folder, source_path(session, arguments.file_path)
     check_writable(app, folder, Path(path))
@@ -34,6 +35,8 @@ def plan_rename(arguments: Arguments, call: Call) -> dict[str, Any]:
     _check_name(spec, arguments.new_name)
     work = partial(_plan, arguments, path)
     payload = app.shared(Pool).use(folder, spec, work, session, call.cancelled)
+    if "doubtful" in payload:
+        return payload
     for change in payload["files"]:
         check_writable(app, folder, folder / change.path)
     _put_to_guards(call, payload)
@@ -92,8 +95,10 @@ def _plan(arguments: Arguments, path: str, server: Server) -> dict[str, Any]:
     if server.spec.language_of(".py"):
         if not declarations:
             refuse_module(plan, definitions)
-        complete_python_rename(plan, start, is_alias=not own)
-        settle_untyped_uses(plan, include=arguments.include_untyped)
+        if not own:
+            complete_alias(plan)
+        elif still_open := settle(plan, PythonRename(plan, start).complete(), arguments):
+            return question(still_open)
     else:
         _rename_counterparts(plan, start)
     if len(plan.edits) > MAX_FILES:

@@ -49,6 +49,10 @@ def uri_of(path: str) -> str:
     return f"file://{quote_from_bytes(os.fsencode(path))}"
 
 
+def _locations(answer: Any) -> list[Mapping[str, Any]]:
+    return [answer] if isinstance(answer, Mapping) else answer or []
+
+
 class Server:
     """A language server. ``sources`` is the current call's view of the files."""
 
@@ -179,9 +183,22 @@ class Server:
                 answers = [self.connection.request(method, params) for params in batch]
             else:
                 answers = self.connection.request_each(method, batch)
-            found = [[a] if isinstance(a, Mapping) else a or [] for a in answers]
+            found = list(map(_locations, answers))
             if not self._opened_marked_files(each for answer in found for each in answer):
                 return [list(dict.fromkeys(map(self.spot_of, answer))) for answer in found]
+
+    def definitions_if(
+        self, path: str, content: str, offsets: Sequence[int], feature: str = "definition"
+    ) -> list[list[Spot]]:
+        """The definitions at ``offsets`` if the file held ``content``."""
+        text, document = Text(content), self.open(path)
+        batch = [{**document, "position": text.position(at, self.encoding)} for at in offsets]
+        self.show(path, content)
+        try:
+            answers = self.connection.request_each(f"textDocument/{feature}", batch)
+        finally:
+            self.show(path, self.sources.text(path).content)
+        return [list(map(self.spot_of, _locations(answer))) for answer in answers]
 
     def _opened_marked_files(self, locations: Iterable[Mapping[str, Any]]) -> bool:
         """Open files with a byte order mark whose first line was named, to ask again."""

@@ -1,0 +1,73 @@
+"""Doubts about Python strings, keywords and bare names that the server ties to no symbol."""
+
+import re
+
+from tree_sitter import Node
+
+from ._dispatch import COMPUTED
+from ._doubts import Doubt
+from ._syntax import (
+    CLASS,
+    FUNCTION,
+    enclosing,
+    field,
+    function_taking,
+    holder,
+    owner_of,
+    scope_of,
+    spelling,
+)
+from ._text import Text
+
+
+def doubt_about_name(node: Node, renamed: Node) -> Doubt | None:
+    function, is_global = function_taking(renamed), scope_of(renamed) is None
+    if holder(node, "keyword_argument", "name"):
+        if is_global or holder(renamed, FUNCTION, "name"):
+            return None
+        callee = spelling(field(enclosing(node, "call"), "function")).rpartition(".")[2]
+        taker = function or scope_of(renamed)
+        if function and spelling(field(function, "name")) in ("__init__", "__new__"):
+            taker = enclosing(function, CLASS)
+        if callee == spelling(field(taker, "name")):
+            return Doubt(f"a keyword in an unresolved call of {callee}", "include")
+        return Doubt("a keyword that may be passed on to it", "leave")
+    if node.type == "identifier" and not function and (is_global or owner_of(node)):
+        if enclosing(node, "import_from_statement"):
+            return Doubt("imported from a module that the server cannot find", "check")
+        return Doubt("a name that the server cannot resolve", "include")
+    return None
+
+
+def doubt_about_string(node: Node, renamed: Node, text: Text, start: int) -> Doubt | None:
+    """``node`` is the content of a string, in which the old name stands at ``start``."""
+    old = spelling(renamed)
+    before = text.content[node.start_byte : start]
+    after = text.content[start + len(old) : node.end_byte]
+    statement = node.parent and node.parent.parent
+    is_docstring = statement and statement.type == "expression_statement"
+    if is_docstring and ">>>" not in re.split(r"\n\s*\n", before)[-1]:
+        return None
+    is_whole = not (before or after)
+    is_code = before.endswith((".", "<")) or after.startswith(("(", " object"))
+    if function_taking(renamed):
+        return Doubt("a string that may name the keyword", "leave") if is_whole else None
+    if holder(renamed, CLASS, "name") or re.match("_*[A-Z][a-z]", old):
+        if is_whole or is_code or re.search("[a-z][A-Z]", old):
+            return Doubt("text that may show its __name__, as a repr does", "include")
+    elif is_whole:
+        return _about_whole_string(node, text)
+    elif re.search(r"\{[\w.]*\.\Z", before):
+        return Doubt("an attribute in a format string", "include")
+    elif is_code:
+        return Doubt("text that looks like code", "include" if "_" in old else "leave")
+    return None
+
+
+def _about_whole_string(node: Node, text: Text) -> Doubt:
+    around = enclosing(node, FUNCTION) or enclosing(node, "decorated_definition")
+    is_key = holder(node.parent, "pair", "key") or holder(node.parent, "subscript", "subscript")
+    near = text.content if not around else "" if is_key else spelling(around)
+    if COMPUTED.search(near) or re.search("__name__|__dict__", text.excerpt(node.start_byte)):
+        return Doubt("a string near a lookup by name", "include")
+    return Doubt("a string that spells the name; probably data", "leave")
