@@ -140,11 +140,15 @@ def test_a_stand_in_a_repr_and_an_option_of_the_same_name_are_asked_about(machin
         "def f(clock: Clock, args):\n    clock.tick(), '--dry-run', args.dry_run\n"
         "assert repr(f) != 'Clock()'\n",
     )
+    machine.write(
+        "a.md", "A Clock.\r\n\r\n>>> f()\r\nTraceback:\r\n...\r\nClock: late\r\n\r\nClock:"
+    )
 
     for symbol, line in (("Clock.tick", 5), ("Clock.dry_run", 7), ("Clock", 8)):
         asked = {"file_path": "a.py", "symbol": symbol, "new_name": "fresh"}
         [doubt] = agent.call("semantic_refactor", "prepare_rename", **asked)["doubtful"]
-        assert doubt["at"][0].startswith(f"a.py:{line}: ")
+        assert doubt["at"][-1].startswith(f"a.py:{line}: ")
+    assert doubt["at"][0] == "a.md:6: Clock: late"
 
 
 def test_a_rename_that_cannot_be_right_is_refused_with_the_cause(machine, agent):

@@ -17,7 +17,6 @@ from ._syntax import (
     scope_of,
     spelling,
 )
-from ._text import Text
 
 
 def doubt_about_name(node: Node, renamed: Node) -> Doubt | None:
@@ -39,24 +38,22 @@ def doubt_about_name(node: Node, renamed: Node) -> Doubt | None:
     return None
 
 
-def doubt_about_string(node: Node, renamed: Node, text: Text, start: int) -> Doubt | None:
+def doubt_about_string(node: Node, start: int, renamed: Node) -> Doubt | None:
     """``node`` is the content of a string, in which the old name stands at ``start``."""
-    old = spelling(renamed)
-    before = text.content[node.start_byte : start]
-    after = text.content[start + len(old) : node.end_byte]
+    old, at = spelling(renamed), start - node.start_byte
+    before, after = spelling(node)[:at].lstrip(), spelling(node)[at + len(old) :].rstrip()
     statement = node.parent and node.parent.parent
-    is_docstring = statement and statement.type == "expression_statement"
-    if is_docstring and ">>>" not in re.split(r"\n\s*\n", before)[-1]:
+    if statement and statement.type == "expression_statement":  # A docstring is prose.
         return None
     is_whole = not (before or after)
     is_code = before.endswith((".", "<")) or after.startswith(("(", " object"))
     if function_taking(renamed):
         return Doubt("a string that may name the keyword", "leave") if is_whole else None
     if holder(renamed, CLASS, "name") or re.match("_*[A-Z][a-z]", old):
-        if is_whole or is_code or re.search("[a-z][A-Z]", old):
+        if is_code or not (before or after[:1].strip(":")) or re.search("[a-z][A-Z]", old):
             return Doubt("text that may show its __name__, as a repr does", "include")
     elif is_whole:
-        return _about_whole_string(node, text)
+        return _about_whole_string(node)
     elif re.search(r"\{[\w.]*\.\Z", before):
         return Doubt("an attribute in a format string", "include")
     elif is_code:
@@ -64,10 +61,11 @@ def doubt_about_string(node: Node, renamed: Node, text: Text, start: int) -> Dou
     return None
 
 
-def _about_whole_string(node: Node, text: Text) -> Doubt:
+def _about_whole_string(node: Node) -> Doubt:
     around = enclosing(node, FUNCTION) or enclosing(node, "decorated_definition")
     is_key = holder(node.parent, "pair", "key") or holder(node.parent, "subscript", "subscript")
-    near = text.content if not around else "" if is_key else spelling(around)
-    if COMPUTED.search(near) or re.search("__name__|__dict__", text.excerpt(node.start_byte)):
+    near = "" if around and is_key else spelling(around or enclosing(node, "module"))
+    beside = spelling(enclosing(node, "call", "subscript", "comparison_operator"))
+    if COMPUTED.search(near) or re.search("__name__|__dict__", beside):
         return Doubt("a string near a lookup by name", "include")
     return Doubt("a string that spells the name; probably data", "leave")

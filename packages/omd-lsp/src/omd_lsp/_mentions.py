@@ -15,7 +15,8 @@ from ._server import Spot
 from ._symbols import names_within, occurrences
 from ._syntax import enclosing, field, is_listed, node_at, spelling
 
-_PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) (.*)", re.MULTILINE)
+_EXAMPLE = re.compile(r"^[ \t]*>>> .*(?:\n(?![ \t]*(?:```|\"\"\"|'''))[ \t]*\S.*)*", re.MULTILINE)
+_LINE = re.compile(r"[ \t]*(?:(>>>|\.\.\.) )?([^\r\n]+)")
 _DOTTED = re.compile(r"(?<![\w./:-])(?:[^\W\d]\w*[.:])+\Z")
 _BY_NAME = re.compile(r"\b(?:(?:get|set|has|del)attr|patch\.object|spy)\Z")
 _DOCUMENTS = (".rst", ".md", ".txt")
@@ -23,9 +24,13 @@ _SETTINGS = (".toml", ".cfg", ".ini", ".yml", ".yaml")
 
 
 class Mention(NamedTuple):
-    """``ties`` are the declarations of the old name that it means; ``None`` if it means nothing."""
+    """``ties`` are the declarations of the old name that it means; ``None`` if it means nothing.
+
+    ``offset`` is its place in the tree of ``node``, which may not be the file's own.
+    """
 
     node: Node
+    offset: int
     ties: set[Spot] | None
 
 
@@ -34,11 +39,11 @@ def find_mentions(plan: Plan, spots: list[Spot], home: str) -> dict[Spot, Mentio
     server, sources = plan.server, plan.server.sources
     meanings = plan.meanings(spots)
     mentions = {
-        spot: Mention(node_at(sources.text(spot.path).content, spot.start), _ties(plan, found))
-        for spot, found in meanings.items()
+        s: Mention(node_at(sources.text(s.path).content, s.start), s.start, _ties(plan, found))
+        for s, found in meanings.items()
     }
     quoted: dict[str, list[Spot]] = {}
-    for spot, (node, ties) in mentions.items():
+    for spot, (node, _, ties) in mentions.items():
         if node.type == "string_content" and ties is None:
             quoted.setdefault(spot.path, []).append(spot)
     for path in plan.named:
@@ -50,7 +55,9 @@ def find_mentions(plan: Plan, spots: list[Spot], home: str) -> dict[Spot, Mentio
         if not path.endswith(_DOCUMENTS):
             mentions |= _in_dotted_paths(plan, inside, shown)
         if path == shown:
-            mentions |= _in_lookups(plan, {spot: mentions[spot].node for spot in inside}, path)
+            mentions |= _in_lookups(
+                plan, {s: node_at(sources.text(path).content, s.start) for s in inside}, path
+            )
     return mentions
 
 
@@ -68,16 +75,21 @@ def _ask(
     answers = plan.server.definitions_if(path, content, list(offsets.values()))
     for (spot, offset), found in zip(offsets.items(), answers, strict=True):
         real = [each for each in found if each.path != path or each.start < end]
-        yield spot, Mention(node_at(content, offset), _ties(plan, real))
+        yield spot, Mention(node_at(content, offset), offset, _ties(plan, real))
 
 
 def _in_doctests(plan: Plan, spots: list[Spot], shown: str) -> dict[Spot, Mention]:
+    """The examples are added to a module as code, and their expected output as strings."""
     text = plan.server.sources.text
     content, offsets = f"{text(shown).content}\n\n", dict[Spot, int]()
-    for line in _PROMPT.finditer(text(spots[0].path).content) if spots else ():
-        start, end = line.span(1)
-        offsets |= {s: len(content) + s.start - start for s in spots if start <= s.start < end}
-        content += f"{line[1]}\n"
+    for example in _EXAMPLE.finditer(text(spots[0].path).content) if spots else ():
+        for line in _LINE.finditer(example.string, *example.span()):
+            start, end = line.span(2)
+            inside = [spot for spot in spots if start <= spot.start < end]
+            if line[1] or inside:
+                content += "" if line[1] else '_ = "'
+                offsets |= {spot: len(content) + spot.start - start for spot in inside}
+                content += f"{line[2]}\n" if line[1] else re.sub(r"[\"'\\]", " ", line[2]) + '"\n'
     return dict(_ask(plan, shown, content, offsets))
 
 

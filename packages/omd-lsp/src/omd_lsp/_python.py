@@ -96,15 +96,16 @@ class PythonRename:
         rest = {spot: each for spot, each in self._mentions.items() if spot not in self._symbol}
         doubts: Doubts = defaultdict(list)
         uses = {}
-        for spot, node in ((s, each.node) for s, each in rest.items() if each.ties is None):
-            text, doubt = self._server.sources.text(spot.path), None
+        for spot, (node, offset, ties) in rest.items():
+            if ties is not None:
+                continue
             if receiver(node):
                 uses[spot] = node
-            elif node.type != "string_content":
-                doubt = doubt_about_name(node, renamed)
-            elif node.start_byte <= spot.start < node.end_byte:
-                doubt = doubt_about_string(node, renamed, text, spot.start)
-            if doubt:
+            elif doubt := (
+                doubt_about_string(node, offset, renamed)
+                if node.type == "string_content"
+                else doubt_about_name(node, renamed)
+            ):
                 doubts[doubt].append(spot)
         if classes and is_private(plan.old):
             # Inside a class, x.__name can only be that class's.
@@ -126,7 +127,7 @@ class PythonRename:
                 for relative in relatives:
                     self._refuse_library(relative, "it overrides")
                 self._symbol.update([spot, *relatives])
-            meant = {s: ties for s, (_, ties) in self._mentions.items() if ties}
+            meant = {s: ties for s, (_, _, ties) in self._mentions.items() if ties}
             meant = {s: ties for s, ties in meant.items() if s in found or ties & self._symbol}
             declared = {tie for ties in meant.values() for tie in ties} - self._symbol
             if not declared and self._symbol >= {*found, *meant}:
@@ -161,13 +162,13 @@ class PythonRename:
     def _check_callers(self, kin: set[Spot]) -> None:
         """Refuse a method that is called by a library, or by a name that is data."""
         plan, sources = self._plan, self._server.sources
-        nodes = [node for node, _ in self._mentions.values()]
+        nodes = [each.node for each in self._mentions.values()]
         is_used = any(receiver(node) and not is_bound(node) for node in nodes)
         if plan.old in _PROTOCOLS and not is_used:
             self._refuse("nothing in the project calls it, and libraries call it by that name")
         is_data = any(
             node.type == "string_content" and spelling(node) == plan.old and s not in self._symbol
-            for s, (node, _) in self._mentions.items()
+            for s, (node, _, _) in self._mentions.items()
         )
         for each in sorted(kin) if is_data or not is_used else ():
             body = sources.is_own(each.path) and self._hierarchy.node(each).parent

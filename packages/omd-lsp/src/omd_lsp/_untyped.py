@@ -142,7 +142,7 @@ class UntypedUses:
         for spot in self._hierarchy.declarations(self._rest):
             if not any(spot in group for group in groups):
                 group = set(self._hierarchy.relatives(spot))
-                for use, (_, ties) in self._rest.items():
+                for use, (_, _, ties) in self._rest.items():
                     group |= {use, *ties} if ties and ties & group else set()
                 touching = [each for each in groups if each & group]
                 groups = [*(each for each in groups if not each & group), group.union(*touching)]
