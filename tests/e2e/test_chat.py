@@ -108,7 +108,8 @@ def a_wrong_key_leads_to_the_settings(chat):
 
 def a_long_card_fits_a_phone_and_takes_a_remark(chat, model):
     page = chat.page
-    chat.send("Save one.")
+    chat.box.fill("Save one.")
+    page.keyboard.press("Enter")
     added = page.locator("[data-diff=added]", has_text="99. Step <b>步骤</b>")
     expect(added).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
     chat.see(f"needs your approval · {last_proposal(model)['id']}")
@@ -116,10 +117,13 @@ def a_long_card_fits_a_phone_and_takes_a_remark(chat, model):
     page.set_viewport_size({"width": 390, "height": 700})
     for control in page.locator(".omd-card footer :is(label, button)").all():
         page.wait_for_function(WHOLLY_IN_VIEW, arg=control.element_handle())
-    page.get_by_role("radio", name="Reject").click()
-    page.get_by_placeholder("Remark").fill("It is too long.")
+    expect(page.locator(".omd-card-body")).to_be_focused()
+    for key in ("Tab", "ArrowRight", "Tab"):
+        page.keyboard.press(key)
+    page.keyboard.insert_text("It is too long.")
     page.keyboard.press("Enter")
     chat.see("First done.")
+    expect(chat.box).to_be_focused()
     page.set_viewport_size({"width": 1200, "height": 900})
 
     assert last_proposal(model)["status"] == "rejected"

@@ -131,7 +131,9 @@ def test_typing_omd_opens_the_panel_and_nothing_is_cut_off_at_400_pixels(web):
     page, asked = web.page, len(web.model.requests)
     web.chat.see("Waiting for you")
 
-    web.chat.send("/omd")
+    web.chat.box.fill("/omd")
+    page.get_by_role("option", name="omd-distill").wait_for()
+    page.keyboard.press("Enter")
     web.button("Library").click()
     page.set_viewport_size({"width": 400, "height": 800})
     web.chat.see(LONG_NAME)

@@ -16,13 +16,14 @@ _SLASH_FORMS = {
     r"omd eval (?=(?:ablate|quick|diff|run|resume|show|stop|files)\b)": "/omd-eval ",
     r"omd improve --(?=show|stop)": "/omd-improve ",
     r"omd improve(?=`|$)": "/omd-improve",
+    r"omd lessons (?=retire)": "/omd-lessons ",
     r"omd mcp allow ": "/omd-mcp activate ",
     r"omd next --(?=dismiss)": "/omd-opt ",
     r"omd next(?=`)": "/omd-opt",
 }
 _PLACES = {
     r"proposals(?: list| (?:approve|show) proposal-\d+)?|trust add(?: \.)?": "Inbox",
-    r"trust remove(?: [^`\n]+$)?|mcp allow \S*\w": "Library",
+    r"trust remove(?: [^`\n]+$)?|(?:mcp allow|lessons retire) \S*\w": "Library",
     r"eval mine(?: --\w+ [A-Z]+)?": "Experiments > Tasks",
     r"eval (?:capture|sessions)": "Experiments > Recent work",
     r"eval (?:show|resume|stop) [\w-]+|improve --(?:show|stop)": "Experiments",

@@ -7,7 +7,7 @@ from functools import partial
 
 import attrs
 
-from omd_contracts.evaluation import shortened
+from omd_contracts.evaluation import Asset, shortened
 from omd_contracts.experiments import EXPERIMENTS, Mode, Request, RunReport, TrialReport
 from omd_contracts.hooks import omd_assets
 from omd_contracts.panel import (
@@ -41,9 +41,9 @@ _MEASURE = Words("Measure", "评测")
 
 def starts(session: Session) -> Iterator[Row]:
     assets = session.app.collect(omd_assets, session=session)
-    if refs := sorted({asset.ref for asset in assets if not asset.proposal}):
-        target = Field("target", Words("What to measure", "评测对象"), value=refs[0])
-        target = attrs.evolve(target, choices={ref: ref for ref in refs})
+    if choices := dict(sorted((a.ref, _label(a)) for a in assets if not a.proposal)):
+        label = Words("What to measure", "评测对象")
+        target = Field("target", label, value=min(choices), choices=choices)
         run = partial(_propose, session, "ablate", "")
         yield Row(
             "ablate",
@@ -61,6 +61,14 @@ def starts(session: Session) -> Iterator[Row]:
         Words("Runs tasks with the present setup.", "用当前配置运行任务。"),
         actions=[Action("start", Words("Run", "运行"), run, [SUITE, *BUDGET])],
     )
+
+
+def _label(asset: Asset) -> str:
+    """A rule's name is a digest, which tells the user nothing."""
+    wording = (
+        b"".join(asset.files.values()).decode(errors="replace") if asset.kind == "rule" else ""
+    )
+    return f"rule: {wording[:80]}" if wording else asset.ref
 
 
 def with_measure(session: Session) -> Callable[[Row], Row]:

@@ -1,6 +1,6 @@
 """Gathers the evidence of one project, applies the rule, and keeps the user's dismissals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,7 @@ from omd_contracts.evaluation import TRIALS, ask_gates
 from omd_contracts.evidence import AssetId, AssetPromoted, AssetSaved, AssetUsed, Compared, GapSeen
 from omd_contracts.experiments import EXPERIMENTS
 from omd_contracts.hooks import omd_assets, omd_intents
-from omd_contracts.rules import RULES
+from omd_contracts.rules import RULES, Rule
 from omd_contracts.skills import skills_of
 from omd_core import App, Decision, Event, MissingService, OmdError, Session
 
@@ -71,13 +71,18 @@ class Optimizer:
         return [s for s in saves if s and s.asset.belongs_in(self._session.workspace)]
 
     @cached_property
+    def rules(self) -> Sequence[Rule]:
+        try:
+            return self._app.service(RULES).in_force(self._session)
+        except MissingService:
+            return []
+
+    @cached_property
     def procedures(self) -> list[Procedure]:
         """This project's commands that no skill was saved for and no rule quotes."""
         place = str(self._session.workspace.repository)
         answered = {saved.verified_by.strip() for saved in self.saved_here}
-        with suppress(MissingService):
-            for rule in self._app.service(RULES).in_force(self._session):
-                answered.update(rule.text.split("`")[1::2])
+        answered |= {quoted for rule in self.rules for quoted in rule.text.split("`")[1::2]}
         found = self._policy.top(Procedure, 10 * LISTED)
         return [each for each in found if each.place == place and each.text not in answered]
 

@@ -33,6 +33,7 @@ _LABELS = {"promote": Words("Promote", "晋升"), "unload": Words("Unload", "卸
 def suggestions(session: Session) -> Iterator[Row]:
     optimizer = Optimizer(session.app, session)
     advice = optimizer.advice()
+    wordings = {rule.ref: [rule.text] for rule in optimizer.rules}
 
     def dismiss(found: Suggestion, _values: object) -> Message:
         optimizer.dismiss(found.id)
@@ -45,7 +46,8 @@ def suggestions(session: Session) -> Iterator[Row]:
     for found in filter(lambda found: found.id, advice.suggestions):
         turn_down = Action("dismiss", Words("Dismiss", "忽略"), partial(dismiss, found))
         by_hand = [Message(found.next.by_hand)] if found.next and found.next.by_hand else []
-        yield attrs.evolve(_row(found), facts=by_hand, actions=[*_doing(session, found), turn_down])
+        facts: list[Text] = [*by_hand, *wordings.get(found.target, ())]
+        yield attrs.evolve(_row(found), facts=facts, actions=[*_doing(session, found), turn_down])
     for note in advice.notes:
         yield Row(note, Words("Note", "说明"), Message(note))
     for found in advice.dismissed:

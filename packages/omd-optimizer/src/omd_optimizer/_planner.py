@@ -108,7 +108,7 @@ def _on_asset(
     if revision.uses:
         text = f"Used {plural(revision.uses, 'time')} in real work; {revision.failures:,} failed."
         reasons.append(Reason.citing(text, revision.use_events))
-    elif revision.saved:
+    elif revision.saved and asset.kind != "rule":  # A rule is in every request, uncounted.
         reasons.append(Reason.citing("Never used in real work.", [revision.saved.id]))
     if action == "nothing" and cited and cited[-1].tokens_per_pair:
         price = round(PAIRS * cited[-1].tokens_per_pair, -3)

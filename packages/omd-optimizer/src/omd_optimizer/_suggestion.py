@@ -127,6 +127,8 @@ def to_unload(asset: AssetId, source: str) -> NextCall:
         return _complete("skill_control", action="prepare_remove", name=asset.name)
     if source == "bundled":
         return NextCall(by_hand=f"Set bundled_skills: {{{asset.name}: false}} in omd/config.yml.")
+    if asset.kind == "rule":
+        return NextCall(by_hand=f"Run `omd lessons retire {asset.ref}`.")
     return NextCall(by_hand=f"Remove it where it comes from ({source or asset.name}).")
 
 

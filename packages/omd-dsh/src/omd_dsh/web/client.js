@@ -72,7 +72,11 @@ window.__ModuleLoader__.load({
       // The card takes the place of the message box, and the focus would be lost with that.
       // It goes to the text, where keys that were meant for the box decide nothing.
       const body = useRef()
-      useEffect(() => { if (document.activeElement === document.body) body.current.focus() }, [])
+      useEffect(() => {
+        const before = document.activeElement, isLost = () => document.activeElement === document.body
+        if (isLost() || !before.checkVisibility({ visibilityProperty: true })) body.current.focus()
+        return () => { if (isLost()) before.focus() }
+      }, [])
       const custom = remark.trim(), canSubmit = !busy && (selected.length > 0 || custom !== '')
       function settle(sending) {
         setBusy(true)

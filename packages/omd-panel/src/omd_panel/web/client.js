@@ -94,13 +94,21 @@ window.__ModuleLoader__.load({
     const button = (label, onClick, { primary, ...more } = {}) =>
       h(Button, { size: 'sm', variant: primary ? 'primary' : 'outline', onClick, ...more }, label)
 
+    // A button often goes once it has been pressed. The focus then moves to what held it.
+    let lastPressed = []
+    const currentTab = () => document.querySelector('.omd nav [aria-current=true]')
+    function notePress({ target }) {
+      if (!target.closest('dialog')) lastPressed = target.closest('button') ? ['button', '.omd-row', 'section'].map((part) => target.closest(part)) : []
+    }
+    function keepFocus() {
+      if (!lastPressed.length || document.activeElement !== document.body) return
+      const nearest = lastPressed.find((element) => element?.isConnected && !element.disabled) ?? currentTab()
+      nearest.focus({ preventScroll: true })
+    }
+
     function Dialog({ label, onClose, children }) {
       const ref = useRef()
-      useEffect(() => {
-        const opener = document.activeElement
-        ref.current.showModal()
-        return () => opener?.focus()
-      }, [])
+      useEffect(() => ref.current.showModal(), [])
       return h('dialog', { ref, className: 'omd omd-dialog', 'aria-label': label, onClose }, children)
     }
 
@@ -190,7 +198,7 @@ window.__ModuleLoader__.load({
       const offered = row.actions.filter((action) => isRead || !action.bulk)
       const when = row.at > 0 && new Date(row.at * 1000).toLocaleString(state.language, { dateStyle: 'medium', timeStyle: 'short' })
       const title = { className: 'omd-title', ...(row.opens && { 'aria-expanded': open, onClick: open ? fold : () => setUnfolded(true) }) }
-      return h('li', { className: 'omd-row' },
+      return h('li', { className: 'omd-row', tabIndex: -1 },
         h('div', { className: 'omd-head' },
           onPick && h('input', { type: 'checkbox', checked: picked, onChange: onPick, 'aria-label': `${t('select')}: ${row.title}` }),
           h('div', { className: 'omd-name' }, h(row.opens ? 'button' : 'span', title, row.title),
@@ -245,6 +253,12 @@ window.__ModuleLoader__.load({
         button(t(opened?.message ? 'close' : 'later'), onClose))
     }
 
+    function jumpTo(name) {
+      const section = document.getElementById(`omd-section-${name}`)
+      section.scrollIntoView()
+      section.focus({ preventScroll: true })
+    }
+
     function Sections({ page: { project, tab, sections, problems } }) {
       const [query, setQuery] = useState('')
       const words = query.toLowerCase().split(/\s+/)
@@ -256,9 +270,11 @@ window.__ModuleLoader__.load({
         .filter(({ rows, empty }) => rows.length || (empty && !query))
       return h(Fragment, null,
         tab === 'library' && h('input', { type: 'search', placeholder: t('search'), 'aria-label': t('search'), onChange: (event) => setQuery(event.target.value) }),
+        tab === 'library' && found.length > 1 && h('div', { className: 'omd-actions omd-jumps' },
+          found.map(({ name, title }) => button(title, () => jumpTo(name), { key: name }))),
         problems.map((text) => h('p', { key: text, className: 'omd-warning' }, text)),
-        found.map(({ name, title, empty, rows }) => h('section', { key: name, 'aria-label': title },
-          h('h2', null, title, rows.length > 1 && h('span', { className: 'omd-soft' }, ` ${rows.length}`)),
+        found.map(({ name, title, empty, rows }) => h('section', { key: name, id: `omd-section-${name}`, tabIndex: -1, 'aria-label': title },
+          h('h2', null, title, rows.length > 2 && tab !== 'health' && h('span', { className: 'omd-soft' }, ` ${rows.length}`)),
           rows.length ? h(Rows, { place: { project, tab, path: [name] }, rows, openFirst: tab === 'inbox' }) : h('p', { className: 'omd-soft' }, empty))),
         !found.length && h('p', { className: 'omd-empty' }, t(!project ? 'noProject' : tab === 'inbox' ? 'calm' : 'nothing')))
     }
@@ -267,14 +283,15 @@ window.__ModuleLoader__.load({
       const { page, tab, project, note, trouble, form, review } = useShown()
       useEffect(() => {
         show({ visible: true })
-        document.querySelector('.omd nav [aria-current=true]').focus()
+        currentTab().focus()
         return () => set({ visible: false, note: null, form: null, review: null })
       }, [])
+      useEffect(keepFocus)
       const isCurrent = page?.tab === tab && (page.project === project || !page.projects.includes(project))
       const nameOf = (path) => path.split('/').pop()
       const label = (path) => (page.projects.some((other) => other !== path && nameOf(other) === nameOf(path)) ? path : nameOf(path))
       const count = (name) => name === 'inbox' && page?.waiting.length > 0 && h('span', { className: 'omd-count' }, page.waiting.length)
-      return h('div', { className: 'omd omd-page', 'aria-busy': !isCurrent }, h('div', { className: 'omd-content' },
+      return h('div', { className: 'omd omd-page', 'aria-busy': !isCurrent, onClickCapture: notePress }, h('div', { className: 'omd-content' },
         h('header', null, h('h1', null, 'oh-my-dsh'),
           page?.project && h('select', { 'aria-label': t('project'), title: page.project, value: isCurrent ? page.project : project, onChange: (event) => show({ project: event.target.value, note: null }) },
             page.projects.map((path) => h('option', { key: path, value: path }, label(path))))),
@@ -316,7 +333,9 @@ window.__ModuleLoader__.load({
         add({ name: 'main', key: 'omd' }, Panel)
         add({ name: 'sidebar.panellist', id: 'omd', order: 5, label: () => 'OMD' }, Icon)
         add({ name: 'conversation.input.dock', id: 'omd-waiting', order: 0 }, Waiting)
-        const command = { name: 'omd', label: () => t('command'), available: () => true, ui: { kind: 'action', run: () => ctx.layout.selectPanel('omd') } }
+        // The menu ranks by initials too. With any other label, Enter after /omd would pick /omd-distill.
+        const face = { name: 'omd', label: () => 'oh-my-dsh', description: () => t('command') }
+        const command = { ...face, available: () => true, ui: { kind: 'action', run: () => ctx.layout.selectPanel('omd') } }
         ctx.inject(['commandUi'], (scope) => scope.effect(() => scope.commandUi.register(command)))
         const follow = () => {
           const language = ctx.locale.getSnapshot().active
