@@ -90,7 +90,7 @@ def test_a_sandboxed_process_with_the_cookie_cannot_approve(web):
     proposal = web.propose_removing("three")
     command = web.post(proposal, web.chat.url)
     web.model.play(("bash", {"command": shlex.join(command), "description": "Post"}), "Posted.")
-    web.page.reload()
+    web.page.get_by_role("button", name="New Session").first.click()
 
     web.chat.send("Go.")
     web.chat.see("Posted.")
@@ -99,29 +99,6 @@ def test_a_sandboxed_process_with_the_cookie_cannot_approve(web):
     assert web.status(proposal) == "pending"
     # The same request from outside the sandbox is the user's.
     assert subprocess.check_output(command) == b"200\n" and web.status(proposal) == "committed"
-
-
-def test_another_origin_can_neither_act_nor_frame(web, tmp_path):
-    proposal = web.propose_removing("four")
-    (tmp_path / "index.html").write_text(f'<iframe src="{web.chat.url}/"></iframe>')
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with HTTPServer(("127.0.0.1", 0), handler) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        origin = f"http://127.0.0.1:{site.server_port}"
-        web.page.goto(origin)
-        send = (
-            "([url, body]) => "
-            "fetch(url, {method: 'POST', mode: 'no-cors', credentials: 'include', body})"
-        )
-        web.page.evaluate(send, [f"{web.chat.url}/omd/panel", web.approval(proposal)])
-        framed = web.page.frames[1].url
-        web.page.goto(web.chat.url)
-        site.shutdown()
-
-    assert framed.startswith("chrome-error:")
-    for claimed in (origin, "null", ""):
-        assert subprocess.check_output(web.post(proposal, claimed)) == b"403\n"
-    assert web.status(proposal) == "pending"
 
 
 def test_typing_omd_opens_the_panel_and_nothing_is_cut_off_at_400_pixels(web):
@@ -146,3 +123,25 @@ def test_typing_omd_opens_the_panel_and_nothing_is_cut_off_at_400_pixels(web):
     )
     waiting, assets = (page.locator(f"#{name}").bounding_box() for name in ("proposals", "assets"))
     assert waiting["y"] < assets["y"] and "omd proposals" not in page.content()
+
+
+def test_another_origin_can_neither_act_nor_frame(web, tmp_path):
+    proposal = web.propose_removing("four")
+    (tmp_path / "index.html").write_text(f'<iframe src="{web.chat.url}/"></iframe>')
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        origin = f"http://127.0.0.1:{site.server_port}"
+        web.page.goto(origin)
+        send = (
+            "([url, body]) => "
+            "fetch(url, {method: 'POST', mode: 'no-cors', credentials: 'include', body})"
+        )
+        web.page.evaluate(send, [f"{web.chat.url}/omd/panel", web.approval(proposal)])
+        framed = web.page.frames[1].url
+        site.shutdown()
+
+    assert framed.startswith("chrome-error:")
+    for claimed in (origin, "null", ""):
+        assert subprocess.check_output(web.post(proposal, claimed)) == b"403\n"
+    assert web.status(proposal) == "pending"

@@ -3,6 +3,8 @@
 import re
 import threading
 
+import attrs
+import pytest
 from playwright.sync_api import expect
 
 from omd_core import Decision
@@ -12,10 +14,11 @@ from omd_testing.web import open_chat
 
 KEY_TOWARDS = """(target) => {
   if (target === document.activeElement) return ''
-  const isEarlier = document.activeElement.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_PRECEDING
-  return isEarlier ? 'Shift+Tab' : 'Tab'
+  const position = document.activeElement.compareDocumentPosition(target)
+  return position & Node.DOCUMENT_POSITION_PRECEDING ? 'Shift+Tab' : 'Tab'
 }"""
 MOST_TABS = 40
+PATIENCE_SECONDS = 600
 MEAN = "echo 'def mean(a, b): return (a + b) / 2' > mean.py"
 MEAN_WORKS = ".venv/bin/python -c 'import mean; assert mean.mean(1, 3) == 2'"
 
@@ -34,7 +37,8 @@ class Keys:
         raise AssertionError(f"{MOST_TABS} presses of Tab do not reach {target}")
 
     def press(self, name, within=None):
-        button = (within or self.page).get_by_role("button", name=re.compile(f"^{name}")).first
+        scope = self.page if within is None else within
+        button = scope.get_by_role("button", name=re.compile(f"^{name}")).first
         expect(button).to_be_enabled()
         self.reach(button)
         self.page.keyboard.press("Enter")
@@ -74,11 +78,12 @@ def rule(text):
     return "skill_control", {"action": "prepare_rule", "text": text}
 
 
+@pytest.mark.timeout(1800)
 def test_the_whole_loop_needs_no_terminal_and_no_mouse(machine, model, program):
     _story.furnish(machine)
     machine.write(".claude/commands/ship.md", "Ship it.")
     machine.configure(eval={"concurrency": 1}, mcp={"servers": {"docs": {"command": "true"}}})
-    expect.set_options(timeout=600_000)
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
     with open_chat(machine, program("chromium")) as chat:
         work_leaves_lessons(user := Keys(chat), model)
@@ -86,7 +91,7 @@ def test_the_whole_loop_needs_no_terminal_and_no_mouse(machine, model, program):
         tasks_are_captured_and_mined(user)
         an_improvement_runs_to_its_end(user, model)
     with open_chat(machine, program("chromium")) as chat:
-        its_proposal_outlives_a_restart(user := Keys(chat))
+        its_proposal_outlives_a_restart_and_two_tabs_commit_it_once(user := Keys(chat))
         a_suggestion_is_dismissed_and_taken_back(user)
         an_eval_is_stopped_resumed_and_read(user, model)
         a_grant_is_withdrawn_and_a_change_undone(user, machine)
@@ -139,12 +144,31 @@ def an_improvement_runs_to_its_end(user, model):
     expect(user.page.get_by_text("Waiting for you (1)")).to_be_visible()
 
 
-def its_proposal_outlives_a_restart(user):
-    user.see("Waiting for you (1)")
-    user.press("Review")
-    user.see("held-out tasks that the search never saw")
+def its_proposal_outlives_a_restart_and_two_tabs_commit_it_once(user):
+    second = Keys(attrs.evolve(user.chat, page=another_tab(user.chat)))
+    for tab in (user, second):
+        tab.see("Waiting for you (1)")
+        tab.press("Review")
+        tab.see("held-out tasks that the search never saw")
+    # Without news, the second tab still has the button after the first has used it.
+    second.page.route(
+        "**/omd/panel",
+        lambda call: call.continue_() if call.request.post_data_json["do"] == "act" else None,
+    )
     user.press("Approve")
     user.see("Nothing waits for you")
+    second.press("Approve")
+    second.see("decided elsewhere, so nothing was done")
+    second.page.close()
+
+
+def another_tab(chat):
+    context = chat.page.context
+    page = context.browser.new_page(locale="en-US", storage_state=context.storage_state())
+    page.set_default_timeout(PATIENCE_SECONDS * 1000)
+    page.add_init_script("Object.defineProperty(navigator, 'onLine', {value: true})")
+    page.goto(chat.url)
+    return page
 
 
 def a_suggestion_is_dismissed_and_taken_back(user):
@@ -161,7 +185,7 @@ def an_eval_is_stopped_resumed_and_read(user, model):
     user.press("Measure", user.row("Skills", "working-in-"))
     user.submit(rounds="12", tokens="900000")
     user.agree()
-    assert is_held.wait(600)
+    assert is_held.wait(PATIENCE_SECONDS)
 
     user.open("Experiments")
     run = user.row("Evals", "ablate skill:")

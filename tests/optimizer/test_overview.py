@@ -1,4 +1,10 @@
+import re
+
+import pytest
+
+from omd_core import OmdError
 from omd_discovery._gaps import Gaps
+from omd_optimizer._page import serve
 
 
 def test_an_empty_overview_says_how_to_begin(machine):
@@ -37,6 +43,20 @@ def test_the_overview_counts_gaps_as_omd_gaps_does(machine, project, app):
     assert [(row["id"], row["answer"]) for row in found["closed_gaps"]] == [
         (closed, "tool:flights")
     ]
+
+
+def test_the_page_stays_on_the_project_that_omd_started_in_and_offers_the_others(
+    machine, project, app, monkeypatch
+):
+    monkeypatch.chdir(machine.workspace)
+    project.beside("other").miss("their need")
+
+    page = serve(app, {})
+
+    [key] = re.findall(r'href="/omd\?project=(\w+)"', page)
+    assert "their need" not in page and "their need" in serve(app, {"project": key})
+    with pytest.raises(OmdError, match="no longer open"):
+        serve(app, {"project": "/"})
 
 
 def test_escapes_in_a_query_never_reach_the_terminal(machine, project):

@@ -1,7 +1,11 @@
 """The panel's requests, answered in this process by the packages that supply its rows."""
 
 import json
+import re
+import subprocess
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
 from threading import Event
 
 import attrs
@@ -10,6 +14,7 @@ import pytest
 from omd_contracts.panel import Section
 from omd_contracts.skills import skills_of
 from omd_core import Answer, Decision, hookimpl
+from omd_panel._chinese import in_chinese
 from omd_panel._requests import answer
 
 
@@ -33,6 +38,13 @@ class Browser:
     def press(self, action, tab, *path, **values):
         version = self.ask("open", tab, *path)["row"]["version"]
         return self.ask("act", tab, *path, action=action, version=version, values=values)
+
+    def english(self, *place):
+        """The English sentences that a row and its detail have when asked for in Chinese."""
+        found = attrs.evolve(self, language="zh").ask("open", *place)
+        row, detail = found["row"], found["detail"] or {"lines": [], "warnings": []}
+        texts = [row["title"], row["summary"], *row["facts"], *detail["lines"], *detail["warnings"]]
+        return [text for text in texts if re.search("[a-z]+ [a-z]+ ", text)]
 
     def agree(self, reply, action="approve"):
         assert "message" in self.press(action, "inbox", "proposals", reply["proposal"])
@@ -60,6 +72,7 @@ def test_a_decision_needs_the_digest_on_screen_and_commits_once(project, panel, 
         return panel.ask("act", "inbox", "proposals", waiting, action="approve", version=version)
 
     assert "-Guess." in shown["detail"]["blocks"][0]["text"]
+    assert panel.english("inbox", "proposals", waiting) == []
     assert approve("0" * 64)["gone"] and path.exists()
     with ThreadPoolExecutor(4) as tabs:
         replies = list(tabs.map(approve, [shown["row"]["version"]] * 4))
@@ -104,6 +117,8 @@ def test_two_projects_share_no_verdict_suggestion_or_dismissal(project, panel):
     advice = project.suggest()
     assert advice["action"] == "unload" and advice["id"] not in theirs.rows("next", "suggestions")
     assert theirs.rows("experiments", "evals") == {}
+    assert panel.english("next", "suggestions", advice["id"]) == []
+    assert panel.english("library", "skills", "bad") == []
 
     other.measure("skill:bad", suite="two")
     panel.press("dismiss", "next", "suggestions", advice["id"])
@@ -137,6 +152,7 @@ def test_an_eval_takes_its_budget_and_shows_its_tasks_and_a_failed_pair(project,
     failure = panel.ask("open", *place)["detail"]["rows"][0]
     columns = panel.ask("open", *place, failure["id"])["detail"]["columns"]
     assert [column["title"] for column in columns] == ["without: failed", "with: passed"]
+    assert panel.english(*place) == []
 
     place = ("measure", "library", "skills", "good")
     assert "whole number" in panel.press(*place, tokens="-1")["error"]
@@ -144,7 +160,7 @@ def test_an_eval_takes_its_budget_and_shows_its_tasks_and_a_failed_pair(project,
     payload = app.proposals.get(waiting).payload
     assert (payload["rounds"], payload["tokens"]) == (9, 5000)
     review = panel.ask("open", "inbox", "proposals", waiting)["detail"]
-    assert "omd eval" not in str(review)
+    assert "omd eval" not in str(review) and panel.english("inbox", "proposals", waiting) == []
     assert "good one" in str(
         panel.ask("open", "inbox", "proposals", waiting, review["rows"][0]["id"])
     )
@@ -161,6 +177,51 @@ def test_a_plugin_can_be_unloaded_and_loaded_and_its_grant_withdrawn(project, pa
     [grant] = panel.rows("library", "grants")
     panel.press("withdraw", "library", "grants", grant)
     assert app.decisions.grants() == []
+
+    curated = ("library", "plugins", "plugin:dsh-pkg-info")
+    panel.agree(panel.press("load", *curated))
+    assert project.session.tools.find("pkg_info")
+    panel.press("unload", *curated)
+    assert badges(panel.ask("open", *curated)["row"]) == ["asks first"]
+
+
+def test_a_rule_can_be_measured_and_an_error_names_a_place_in_the_panel(project, panel, machine):
+    project.decide(
+        "skill_control", {"action": "prepare_rule", "text": "Delete /tmp/x. Calls no model."}
+    )
+    machine.commit("Start")
+    [ref] = panel.rows("library", "rules")
+
+    assert "OMD > Experiments > Tasks" in panel.press("measure", "library", "rules", ref)["error"]
+    assert "proposal" in panel.press("measure", "library", "rules", ref, suite="starter")
+    panel.language = "zh"
+    assert "没有一个同时改动" in panel.press("mine", "experiments", "tasks", "history")["error"]
+    titles = [row["title"] for row in panel.rows("library", "history").values()]
+    assert titles == ["添加项目规则：Delete /tmp/x. Calls no model."]
+
+
+def test_health_checks_switches_a_package_and_follows_a_new_repository(project, machine, app):
+    project.skill("trusted")
+    (folder := machine.workspace / "inner").mkdir()
+    app.trust.remember(app.trust.workspace(folder))
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    panel = Browser(app, str(folder))
+
+    panel.press("detach", "health", "checks", "detach")
+    panel.press("off", "health", "packages", "lsp")
+
+    assert list(panel.rows("health", "checks")) == ["doctor"]
+    assert app.trust.workspace(folder).repository == folder
+    packages = panel.rows("health", "packages")
+    assert "changes at the next start" in badges(packages["lsp"])
+    assert packages["panel"]["actions"] == []
+
+
+def test_every_chinese_pattern_fits_its_own_english():
+    tables = tomllib.loads(files("omd_panel").joinpath("chinese.toml").read_text("utf-8"))
+    for pairs in tables.values():
+        for english, chinese in pairs.items():
+            assert in_chinese(re.sub(r"\{t?\}", "X", english)) == chinese.format(*"X" * 9)
 
 
 def test_a_server_is_allowed_and_withdrawn_without_being_started(project, machine):

@@ -41,9 +41,10 @@ def _compile(english: str, chinese: str) -> _Pattern:
 
 @cache
 def _patterns(table: str) -> list[_Pattern]:
-    """Those with the most fixed text come first."""
+    """The narrowest come first: those that begin with fixed text, and the longer ones."""
     pairs = tomllib.loads(Path(__file__).with_name("chinese.toml").read_text("utf-8"))[table]
-    return [_compile(*pair) for pair in sorted(pairs.items(), key=lambda pair: -len(pair[0]))]
+    order = sorted(pairs, key=lambda key: (key.startswith("{"), key.startswith("{}"), -len(key)))
+    return [_compile(english, pairs[english]) for english in order]
 
 
 def _fitted(table: str, text: str, depth: int) -> str:
