@@ -122,6 +122,7 @@ def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machi
     edit = {"file_path": "new/deep/file.txt", "old_string": "written", "new_string": "edited"}
     windows = machine.write("windows.bat", "one\r\ntwo é\r\n")
     windows.chmod(0o755)
+    twice = {"file_path": "twice", "old_string": "a\r\n", "new_string": "$&\n"}
     refused = {
         "read": read(credentials),
         "read through a link": read("home/profiles/../.credentials.yaml"),
@@ -146,11 +147,20 @@ def test_the_credentials_never_reach_the_model_while_ordinary_work_goes_on(machi
         "temp": bash('cd "$(mktemp -d)" && echo scratch > file && cat file'),
         "denied": bash("touch ~/outside"),
     }
-    _, results = play(machine, model, machine.workspace, refused | allowed)
+    edits = {
+        "write twice": ("write", {"file_path": "twice", "content": "a\na\n"}),
+        "ambiguous": ("edit", twice),
+        "absent": ("edit", {**twice, "old_string": "b"}),
+        "all": ("edit", {**twice, "replace_all": True}),
+    }
+    _, results = play(machine, model, machine.workspace, refused | allowed | edits)
 
     assert SECRET not in model.requests[-1].text
     assert machine.env["DEEPSEEK_API_KEY"] not in model.requests[-1].text
-    assert {name for name, result in results.items() if result.is_error} == set(refused)
+    failed = {name for name, result in results.items() if result.is_error}
+    assert failed == {*refused, "ambiguous", "absent"}
+    assert "matched 2 times" in results["ambiguous"].text and "not found" in results["absent"].text
+    assert (machine.workspace / "twice").read_bytes() == b"$&\n$&\n"
     assert (windows.read_bytes().decode(), windows.stat().st_mode & 0o777) == (
         "1\r\n2 é\r\n",
         0o755,

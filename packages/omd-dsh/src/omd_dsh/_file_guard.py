@@ -1,5 +1,6 @@
 """Holds the harness's file tools, which do not pass through the sandbox, to the same policy."""
 
+import time
 from pathlib import Path
 
 from omd_core import Session, ToolRequest, Verdict
@@ -17,6 +18,8 @@ HOW_TO_ASK = {
     field: f"If the work needs it, propose sandbox_control (prepare_open, {field})."
     for field in ("readable", "writable")
 }
+# A hook or a question may hold a call up, and the policy may change meanwhile.
+_FRESH_SECONDS = 0.1
 
 
 def judge(session: Session, request: ToolRequest) -> Verdict | None:
@@ -26,14 +29,25 @@ def judge(session: Session, request: ToolRequest) -> Verdict | None:
         return None
     editing = request.name == "str_replace_editor" and request.arguments.get("command") != "view"
     writing = editing or request.name in ("write", "edit")
-    policy = workspace_policy(session, writing=True)
+    began, policy = time.monotonic(), workspace_policy(session, writing=writing)
+    session.shared(_judged)[writing] = (request.call_id, began, policy)
     for named in paths:
         path = session.cwd / named
         if writing and is_protected(policy, path):
             return Verdict("deny", _protected(named))
-        if not writing and (reason := _why_unreadable(policy, request, named, path)):
+        if not writing and (reason := _why_unreadable(session, policy, request, named)):
             return Verdict("deny", reason)
     return None
+
+
+def just_judged(session: Session, call_id: str | None, *, writing: bool) -> Policy | None:
+    """The policy by which this call was judged, if that was a moment ago."""
+    latest, began, policy = session.shared(_judged).get(writing, ("", 0.0, None))
+    return policy if latest == call_id and time.monotonic() - began < _FRESH_SECONDS else None
+
+
+def _judged(_session: Session) -> dict[bool, tuple[str, float, Policy]]:
+    return {}
 
 
 def hidden(named: str) -> str:
@@ -61,16 +75,20 @@ def _protected(named: str) -> str:
     return f"{named} is protected by the sandbox: only the user may change it."
 
 
-def _why_unreadable(policy: Policy, request: ToolRequest, named: str, path: Path) -> str:
+def _why_unreadable(session: Session, policy: Policy, request: ToolRequest, named: str) -> str:
+    path = session.cwd / named
     if not can_read(policy, path):
         return hidden(named)
     # Listing names, as glob does, gives nothing away.
-    if request.name == "grep" and not can_search(policy, path):
-        return (
-            f"{path} contains files that are hidden from you, such as credentials. "
-            "Search a narrower folder, or run grep in the shell, which leaves them out."
-        )
-    return ""
+    if request.name != "grep" or can_search(policy, path):
+        return ""
+    # A search skips what is hidden inside the workspace, which this policy lists apart.
+    if can_search(workspace_policy(session, writing=True), path):
+        return ""
+    return (
+        f"{path} contains files that are hidden from you, such as credentials. "
+        "Search a narrower folder, or run grep in the shell, which leaves them out."
+    )
 
 
 def _named_paths(request: ToolRequest) -> list[str]:

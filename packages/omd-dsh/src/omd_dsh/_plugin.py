@@ -76,9 +76,8 @@ def omd_proposal_kinds() -> Iterator[ProposalKind]:
 
 @hookimpl
 def omd_bridge_methods() -> Iterator[BridgeMethod]:
-    for name in ("describe", "prefix", "search", "read_refusal", "write_refusal"):
+    for name in ("describe", "prefix", "search", "read_refusal", "begin_write", "end_write"):
         yield BridgeMethod(f"sandbox.{name}", lazy(f"omd_dsh._sandbox:{name}"))
-    yield BridgeMethod("sandbox.set_paused", lazy("omd_dsh._pause:set_paused"))
     yield BridgeMethod("door.rules", lazy("omd_dsh._door:rules"))
     yield BridgeMethod("offering.rules", lazy("omd_dsh._offering:rules"))
     yield BridgeMethod("offering.offer", lazy("omd_dsh._offering:offer"))

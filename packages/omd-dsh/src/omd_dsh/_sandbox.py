@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -18,6 +19,7 @@ from omd_sandbox import (
     backend,
     base_policy,
     can_read,
+    commands_paused,
     confine,
     kernel_limits,
     launch,
@@ -27,7 +29,7 @@ from omd_sandbox import (
     workspace_policy,
 )
 
-from ._file_guard import hidden, why_unwritable
+from ._file_guard import hidden, just_judged, why_unwritable
 
 _INSTALL = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
 
@@ -43,7 +45,7 @@ def patch() -> HarnessPatch:
 def describe(app: App, _params: Mapping[str, Any], _cancelled: Event) -> dict[str, object]:
     credentials = [os.path.realpath(path) for path in launch.credentials(app.home)]
     secret_names = list(filter(is_secret_name, app.environ))
-    return {"credentials": credentials, "scratch": str(app.home.cache), "secrets": secret_names}
+    return {"credentials": credentials, "secrets": secret_names}
 
 
 def prefix(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, list[str]]:
@@ -69,14 +71,29 @@ def read_refusal(app: App, params: Mapping[str, Any], _cancelled: Event) -> str 
     return None if can_read(policy, Path(params["path"])) else hidden(params["path"])
 
 
-def write_refusal(app: App, params: Mapping[str, Any], _cancelled: Event) -> str | None:
-    return why_unwritable(_policy(app, params, writing=True), Path(params["path"])) or None
+def begin_write(app: App, params: Mapping[str, Any], _cancelled: Event) -> str:
+    """Why the path may not be written, or else empty.
+
+    Commands are paused until ``end_write``, or one could make the folder a Git repository first.
+    """
+    policy = _policy(app, params, writing=True)
+    app.shared(_pause).enter_context(commands_paused())
+    return why_unwritable(policy, Path(params["path"]))
+
+
+def end_write(app: App, _params: Mapping[str, Any], _cancelled: Event) -> None:
+    app.shared(_pause).close()
+
+
+def _pause(_app: App) -> ExitStack:
+    return ExitStack()
 
 
 def _policy(app: App, params: Mapping[str, Any], *, writing: bool) -> Policy:
     """The session's policy, or the project's when the harness acts for no session."""
     if session := app.sessions.get(params.get("sessionId", "")):
-        return workspace_policy(session, writing=writing)
+        judged = just_judged(session, params.get("call"), writing=writing)
+        return judged or workspace_policy(session, writing=writing)
     return project_policy(app, Workspace.at(Path(params["workspaceRoot"])), writing=writing)
 
 

@@ -1,6 +1,7 @@
 // A background job can swap a path for a link between a check and its use. So each file or folder
 // is held open, checked under the name that the kernel gives it, and used through the descriptor.
-import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs'
+import { isUtf8 } from 'node:buffer'
+import { closeSync, constants, openSync, readFileSync, readlinkSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
 import { FsError } from '@deepseek-ai/dsh-fs'
@@ -13,8 +14,8 @@ const local = LocalFileSystem.prototype
 const denied = (reason) => new FsError(reason, 'FS_PERMISSION_DENIED')
 
 // These calls take less time than handing them to a worker thread would.
-async function hold(path) {
-  const descriptor = openSync(path, O_PATH)
+async function hold(path, flags = 0) {
+  const descriptor = openSync(path, O_PATH | flags)
   const targetKey = `/proc/self/fd/${descriptor}`
   return { targetKey, real: readlinkSync(targetKey).replace(/ \(deleted\)$/, ''), close: () => closeSync(descriptor) }
 }
@@ -40,7 +41,44 @@ async function inFolder(path, use) {
   })
 }
 
-export function confineFiles(wrap, { credentials, scratch, readRefusal, setPaused, writeRefusal }) {
+// The harness's own write and edit read the old content by name. This writer reads none.
+const writer = { __proto__: local, config: { diffBasisMaxBytes: 0 }, internals: {}, locks: new Map() }
+const withLf = (text) => text.replaceAll('\r\n', '\n')
+
+// Gives `use` what is there now, held and with its status. A link is not followed.
+async function withOld(target, use) {
+  const held = await hold(target.targetKey, constants.O_NOFOLLOW).catch(() => null)
+  return held ? using(held, async () => use({ ...target, ...held, ...await writer.stat(held) })) : use()
+}
+
+function textIn({ targetKey, type }) {
+  const bytes = type === 'file' && readFileSync(targetKey)
+  return bytes && isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : null
+}
+
+const heldChanges = {
+  async writeText({ config }, target, content, expected, signal) {
+    const isSmall = (old) => Math.max(old.size, Buffer.byteLength(content)) < config.diffBasisMaxBytes
+    const before = await withOld(target, (old) => old && isSmall(old) ? textIn(old) : null).catch(() => null)
+    return { ...await writer.writeText(target, content, expected, signal), before: before && withLf(before) }
+  },
+  editText: (_fs, target, edit, expected, signal) => withOld(target, async (old) => {
+    if (!old || (expected && expected.version !== old.version)) {
+      throw new FsError(`cannot edit "${target.displayPath}": file changed since it was read`, 'FS_STALE_VERSION')
+    }
+    const text = textIn(old) ?? '', before = withLf(text)
+    const parts = edit.oldString ? before.split(withLf(edit.oldString)) : []
+    // The harness words the failure. It cannot write beside a descriptor.
+    if (parts.length < 2 || (parts.length > 2 && !edit.replaceAll)) return writer.editText(old, edit, expected, signal)
+    const after = parts.join(withLf(edit.newString)), endings = text.slice(0, 4096).match(/\r?\n/g) ?? []
+    const usesCrlf = endings.filter((ending) => ending !== '\n').length > endings.length / 2
+    const content = usesCrlf ? after.replace(/\r?\n/g, '\r\n') : after
+    const { version } = await writer.writeText(target, content, { kind: 'replaceIfVersion', version: old.version }, signal)
+    return { version, before, after }
+  }),
+}
+
+export function confineFiles(wrap, { credentials, currentCall, readRefusal, beginWrite, endWrite }) {
   const isSecret = (path) => credentials.includes(path) || /^\/proc\/\d+\//.test(path)
   const hidden = (target) => denied(`${target.displayPath} is hidden from the file tools.`)
 
@@ -81,38 +119,14 @@ export function confineFiles(wrap, { credentials, scratch, readRefusal, setPause
     })())
   }
 
-  // The harness's own write and edit read the old content by name, so they must not be its source.
-  const heldChanges = {
-    async writeText(fs, target, content, expected, signal) {
-      const info = await fs.stat(target, signal)
-      const old = info?.size < fs.config.diffBasisMaxBytes ? await fs.readText(target, signal).catch(() => null) : null
-      const written = await local.writeText.call(fs, target, content, expected, signal)
-      return { ...written, before: written.before === null ? null : old?.replaceAll('\r\n', '\n') ?? null }
-    },
-    async editText(fs, target, edit, expected, signal) {
-      const info = await fs.stat(target, signal)
-      if (!info || (expected && expected.version !== info.version)) {
-        throw new FsError(`cannot edit "${target.displayPath}": file changed since it was read`, 'FS_STALE_VERSION')
-      }
-      mkdirSync(scratch, { recursive: true })
-      const folder = mkdtempSync(`${scratch}/edit-`), copy = `${folder}/file`
-      try {
-        writeFileSync(copy, await fs.readBytes(target, signal, info.size))
-        const edited = await local.editText.call(fs, { ...target, targetKey: copy }, edit, undefined, signal)
-        const unchanged = { kind: 'replaceIfVersion', version: info.version }
-        const { version } = await local.writeText.call(fs, target, readFileSync(copy, 'utf8'), unchanged, signal)
-        return { ...edited, version }
-      } finally {
-        rmSync(folder, { recursive: true, force: true })
-      }
-    },
-  }
-
-  // Otherwise a command could turn the folder into a Git repository between the check and the write.
+  // One at a time, as commands are paused from the check to the end of the write.
   let lastWrite = Promise.resolve()
-  function withCommandsPaused(write) {
-    const done = lastWrite.then(() => setPaused(true)).then(write)
-    lastWrite = done.finally(() => setPaused(false)).catch(() => {})
+  function ifAllowed(params, write) {
+    const done = lastWrite.then(() => beginWrite(params)).then((refusal) => {
+      if (refusal) throw denied(refusal)
+      return write()
+    })
+    lastWrite = done.finally(endWrite).catch(() => {})
     return done
   }
 
@@ -123,9 +137,7 @@ export function confineFiles(wrap, { credentials, scratch, readRefusal, setPause
       // The harness's own check knows neither the opened paths nor that the real /tmp is not the agent's.
       const checked = await (policy.mode === 'workspace-write' ? this.resolve(target.displayPath) : this.checkedTarget(target, policy))
       const path = checked.targetKey
-      return withCommandsPaused(async () => {
-        const refusal = await writeRefusal({ ...policy, path })
-        if (refusal) throw denied(refusal)
+      return ifAllowed({ ...policy, path, call: currentCall() }, () => {
         if (!CAN_HOLD) return local[method].call(this, checked, what, expected, signal)
         return this.withLock(path, () => inFolder(dirname(path), (folder) =>
           change(this, { ...checked, targetKey: `${folder}/${basename(path)}` }, what, expected, signal)))

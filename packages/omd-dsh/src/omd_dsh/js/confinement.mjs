@@ -1,5 +1,6 @@
 // Applies Python's sandbox policy where neither the runner nor a tool guard can.
 import { AsyncLocalStorage } from 'node:async_hooks'
+import { isDeepStrictEqual } from 'node:util'
 import { LocalSandboxProvider } from '@deepseek-ai/dsh-sandbox-local'
 import { LocalSubprocessRuntime } from '@deepseek-ai/dsh-subprocess-local'
 import { confineFiles } from './confined-files.mjs'
@@ -10,7 +11,7 @@ export const name = 'omd-confinement'
 export const inject = ['omd', 'sandboxPolicy']
 
 export async function apply(ctx) {
-  const { credentials, scratch, secrets } = await ctx.omd.call('sandbox.describe', {})
+  const { credentials, secrets } = await ctx.omd.call('sandbox.describe', {})
   const wrap = (owner, method, around) => ctx.effect(() => wrapMethod(owner.prototype, method, around))
 
   const standbys = new Standbys()
@@ -20,12 +21,30 @@ export async function apply(ctx) {
     return spawn(spec)
   })
 
+  // The harness's file system and processes are not told which session a tool call is for.
+  // This listener is outermost, so that Python works while the harness writes its log.
+  const current = new AsyncLocalStorage()
+  ctx.on('tools/execute', async ({ agent, name, callId }, next) => {
+    const policy = ctx.sandboxPolicy.resolve({ session: agent?.session })
+    const cwd = ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot
+    const search = name === 'grep' && await ctx.omd.call('sandbox.search', { ...policy, cwd, call: callId })
+    const confines = name === 'bash' && policy.mode !== 'danger-full-access'
+    const shells = confines ? [ctx.omd.call('sandbox.prefix', policy).catch(() => null)] : []
+    return current.run({ call: callId, policy, search, shells }, next)
+  }, { prepend: true })
+
+  async function sandboxFor(policy, signal) {
+    const call = current.getStore()
+    const early = isDeepStrictEqual(call?.policy, policy) && await call.shells.pop()
+    return early || ctx.omd.call('sandbox.prefix', policy, signal)
+  }
+
   // Python knows the project's policy. A runner that the user's patch names is left alone.
   const ourRunner = JSON.stringify(JSON.parse(process.env.DSH_OMD_RUNNER))
   const runners = new Set()
   wrap(LocalSandboxProvider, 'confine', async function (confine, argv, policy, signal) {
     const confined = await confine(argv, policy, signal)
-    const sandbox = JSON.stringify(this.runnerCommand) === ourRunner && await ctx.omd.call('sandbox.prefix', policy, signal)
+    const sandbox = JSON.stringify(this.runnerCommand) === ourRunner && await sandboxFor(policy, signal)
     const command = sandbox ? [...standbys.offer(sandbox), ...argv] : confined.argv
     runners.add(command[0])
     return { ...confined, argv: command }
@@ -38,15 +57,6 @@ export async function apply(ctx) {
       spawn(runners.has(spec.argv?.[0]) ? { ...spec, env: { ...spec.env, ...unset } } : spec))
   }
 
-  // The harness's file system and processes are not told which session a tool call is for.
-  const current = new AsyncLocalStorage()
-  ctx.on('tools/execute', async ({ agent, name }, next) => {
-    const policy = ctx.sandboxPolicy.resolve({ session: agent?.session })
-    const cwd = ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot
-    const search = name === 'grep' && await ctx.omd.call('sandbox.search', { ...policy, cwd })
-    return current.run({ policy, search }, next)
-  })
-
   wrap(LocalSubprocessRuntime, 'spawn', (spawn, spec) => {
     const isGrep = spec.argv?.[0] === `${process.execPath}-rg` && spec.argv.includes('--json')
     const search = isGrep && current.getStore()?.search
@@ -56,15 +66,16 @@ export async function apply(ctx) {
     return spawn({ ...spec, argv: [...standbys.offer(search), ...spec.argv.toSpliced(end, 0, ...search.options)] })
   })
 
+  const currentCall = () => current.getStore()?.call
   confineFiles(wrap, {
     credentials,
-    scratch,
+    currentCall,
     readRefusal(path) {
       const policy = current.getStore()?.policy ?? ctx.sandboxPolicy.resolve()
-      return policy.mode !== 'danger-full-access' && ctx.omd.call('sandbox.read_refusal', { ...policy, path })
+      return policy.mode !== 'danger-full-access' && ctx.omd.call('sandbox.read_refusal', { ...policy, path, call: currentCall() })
     },
-    setPaused: (paused) => ctx.omd.call('sandbox.set_paused', { paused }),
-    writeRefusal: (params) => ctx.omd.call('sandbox.write_refusal', params),
+    beginWrite: (params) => ctx.omd.call('sandbox.begin_write', params),
+    endWrite: () => ctx.omd.call('sandbox.end_write', {}),
   })
   ctx.provide('omdConfinement', true) // agent-loop injects this, so no agent runs without these wrappers
 }

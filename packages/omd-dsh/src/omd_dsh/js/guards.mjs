@@ -8,7 +8,10 @@ export function guardCalls(ctx, omd, open) {
   ctx.on('tools/pre-execute', async (exec, next) => {
     omd.running.set(exec.callId, { exec, started: performance.now() })
     if (exec.agent) await open(exec.agent)
-    const { verdict, arguments: changed, screens } = await omd.call('tool.judge', describe(exec), exec.signal)
+    const judged = omd.call('tool.judge', describe(exec), exec.signal)
+    // The harness syncs its log before a call runs, and meets any failure again then.
+    if (exec.agent && !exec.parent) ctx.get('sessions').flush(exec.agent.session).catch(() => {})
+    const { verdict, arguments: changed, screens } = await judged
     if (verdict?.kind === 'deny') return verdict
     if (changed) exec.arguments = changed
     if (screens) screened.add(exec)
