@@ -25,7 +25,7 @@ def waiting_runners():
         with suppress(psutil.Error, OSError):
             call = Path(f"/proc/{child.pid}/syscall").read_text().split()
             # Blocked in a call on its channel, so it has said that it is ready.
-            if "--standby" in child.cmdline() and call[1:2] == ["0x3"]:
+            if "--standby" in child.cmdline() and call[1:2] == ["0x7"]:
                 found.add(child)
     return found
 
@@ -64,6 +64,12 @@ def seen(request, tmp_path_factory):
         (machine.user / "new").replace(machine.user / ".pgpass")
         yield shell("cat ~/.pgpass; echo ran")
         found["replaced"] = model.requests[-1].results[-1].text
+        machine.write(machine.user / "draft", SECRET)
+        eventually(waiting_runners)
+        machine.write(machine.user / "fresh", "made meanwhile")
+        (machine.user / "draft").replace(machine.home.root / ".env")
+        yield shell("cat ~/fresh ~/.dsh/.env")
+        found["moved"] = model.requests[-1].results[-1].text
         shells = eventually(waiting_runners)
         yield "grep", {"pattern": "é"}
         runners = eventually(lambda: waiting_runners() - shells)
@@ -110,6 +116,11 @@ def test_a_file_that_git_began_to_include_meanwhile_is_guarded(seen):
 def test_a_credential_that_was_saved_anew_meanwhile_stays_hidden(seen):
     assert "ran" in seen["replaced"]
     assert SECRET not in seen["replaced"]
+
+
+def test_files_that_were_made_or_moved_meanwhile_are_seen_as_they_are_now(seen):
+    assert "made meanwhile" in seen["moved"]
+    assert SECRET not in seen["moved"]
 
 
 def test_grep_uses_one_too(seen):

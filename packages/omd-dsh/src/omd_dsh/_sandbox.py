@@ -48,12 +48,12 @@ def describe(app: App, _params: Mapping[str, Any], _cancelled: Event) -> dict[st
     return {"credentials": credentials, "secrets": secret_names}
 
 
-def prefix(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, list[str]]:
+def prefix(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, object]:
     """What goes in front of a shell command, and the command that starts it ahead of time."""
     return _prefix(app, _policy(app, params, writing=params["mode"] == "workspace-write"))
 
 
-def search(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, list[str]] | None:
+def search(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, object] | None:
     """What goes in front of the grep tool's ripgrep, and the options that skip hidden files."""
     if not backend(app.environ):
         return None
@@ -97,7 +97,7 @@ def _policy(app: App, params: Mapping[str, Any], *, writing: bool) -> Policy:
     return project_policy(app, Workspace.at(Path(params["workspaceRoot"])), writing=writing)
 
 
-def _prefix(app: App, policy: Policy) -> dict[str, list[str]]:
+def _prefix(app: App, policy: Policy) -> dict[str, object]:
     words = unsupervised_prefix(policy, [app.home.user]) or confine([], policy)
     return {"prefix": words, "standby": standby_command(words)}
 

@@ -17,6 +17,7 @@ from ._runner.rules import Rules, Unenforceable
 
 Backend = Literal["bubblewrap", "landlock", "seatbelt"]
 
+_ONLY_WAITING = ("--already-confined", standby.OPTION, "--")
 _choose = cache(backends.choose)
 
 
@@ -50,20 +51,22 @@ def unsupervised_prefix(policy: Policy, needed: Sequence[Path]) -> list[str] | N
     return [backends.bwrap(), *options, "--", *bubblewrap.broker_prefix(rules)]
 
 
-def standby_command(prefix: Sequence[str]) -> list[str]:
-    """Starts the sandbox of ``prefix`` ahead of time. ``_runner.standby`` has the protocol.
+def standby_command(prefix: Sequence[str]) -> list[str] | None:
+    """Followed by a program, it starts the sandbox of ``prefix`` before the arguments are known.
 
-    Bubblewrap mounts at once, so discard the process if a path that it names is replaced.
+    ``None`` if this sandbox cannot wait. ``_runner.standby`` has the protocol. Bubblewrap mounts
+    at once, so discard the process if a path that it names is replaced.
     """
-    if START[-1] in prefix:
+    if "--inside" in prefix or "--backend=landlock" in prefix:
         return [*prefix[:-1], standby.OPTION, "--"]
-    return [*prefix, *START, "--already-confined", standby.OPTION, "--"]
+    return None if START[-1] in prefix else [*prefix, *START, *_ONLY_WAITING]
 
 
 def unprotectable(policy: Policy) -> list[Path]:
     """The protected or hidden paths that the backend cannot keep from ``policy.write``."""
-    exposed = Rules(options_of(attrs.evolve(policy, exact=()))).inside_writable()
-    return list(map(Path, exposed)) if exposed and _backend_of(policy) == "landlock" else []
+    if _backend_of(policy) != "landlock":
+        return []
+    return list(map(Path, Rules(options_of(attrs.evolve(policy, exact=()))).inside_writable()))
 
 
 def enforcing_options(policy: Policy) -> list[str]:

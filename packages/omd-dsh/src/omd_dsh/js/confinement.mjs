@@ -16,10 +16,13 @@ export async function apply(ctx) {
 
   const standbys = new Standbys()
   ctx.effect(() => () => standbys.close())
-  wrap(LocalSubprocessRuntime, 'spawn', function (spawn, spec) {
-    this.internals.spawn ??= standbys.spawn
-    return spawn(spec)
-  })
+  wrap(LocalSubprocessRuntime, 'spawn', (spawn, spec) => standbys.spawn(spawn, spec))
+
+  async function askSandbox(method, params, signal) {
+    const sandbox = await ctx.omd.call(method, params, signal)
+    if (sandbox) await standbys.offer(sandbox)
+    return sandbox
+  }
 
   // The harness's file system and processes are not told which session a tool call is for.
   // This listener is outermost, so that Python works while the harness writes its log.
@@ -27,16 +30,16 @@ export async function apply(ctx) {
   ctx.on('tools/execute', async ({ agent, name, callId }, next) => {
     const policy = ctx.sandboxPolicy.resolve({ session: agent?.session })
     const cwd = ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot
-    const search = name === 'grep' && await ctx.omd.call('sandbox.search', { ...policy, cwd, call: callId })
+    const search = name === 'grep' && await askSandbox('sandbox.search', { ...policy, cwd, call: callId })
     const confines = name === 'bash' && policy.mode !== 'danger-full-access'
-    const shells = confines ? [ctx.omd.call('sandbox.prefix', policy).catch(() => null)] : []
+    const shells = confines ? [askSandbox('sandbox.prefix', policy).catch(() => null)] : []
     return current.run({ call: callId, policy, search, shells }, next)
   }, { prepend: true })
 
   async function sandboxFor(policy, signal) {
     const call = current.getStore()
     const early = isDeepStrictEqual(call?.policy, policy) && await call.shells.pop()
-    return early || ctx.omd.call('sandbox.prefix', policy, signal)
+    return early || askSandbox('sandbox.prefix', policy, signal)
   }
 
   // Python knows the project's policy. A runner that the user's patch names is left alone.
@@ -45,7 +48,7 @@ export async function apply(ctx) {
   wrap(LocalSandboxProvider, 'confine', async function (confine, argv, policy, signal) {
     const confined = await confine(argv, policy, signal)
     const sandbox = JSON.stringify(this.runnerCommand) === ourRunner && await sandboxFor(policy, signal)
-    const command = sandbox ? [...standbys.offer(sandbox), ...argv] : confined.argv
+    const command = sandbox ? [...sandbox.prefix, ...argv] : confined.argv
     runners.add(command[0])
     return { ...confined, argv: command }
   })
@@ -63,7 +66,7 @@ export async function apply(ctx) {
     if (!search) return spawn(spec)
     // Of two globs the later decides, so ours go last among the options.
     const end = spec.argv.includes('--') ? spec.argv.indexOf('--') : spec.argv.length
-    return spawn({ ...spec, argv: [...standbys.offer(search), ...spec.argv.toSpliced(end, 0, ...search.options)] })
+    return spawn({ ...spec, argv: [...search.prefix, ...spec.argv.toSpliced(end, 0, ...search.options)] })
   })
 
   const currentCall = () => current.getStore()?.call

@@ -58,20 +58,9 @@ function trusted(program) {
 // confined, and the system's loader would look in the workspace for its libraries.
 const forRunner = () => 'LD_LIBRARY_PATH' in rules.environment && { LD_LIBRARY_PATH: rules.environment.LD_LIBRARY_PATH ?? undefined }
 
-// Starts a sandbox outside the harness's service, exactly as that service would have.
-let startingSandbox = false
-export function spawnSandbox([program, ...args], options) {
-  startingSandbox = isConfined([program, ...args])
-  try {
-    return childProcess.spawn(program, args, options)
-  } finally {
-    startingSandbox = false
-  }
-}
-
 // Node's own ways of starting a process.
 function admit([program, ...args], env, { keepPath }) {
-  const names = callers(), passed = startingSandbox || names.at(-1) === RUNTIME
+  const names = callers(), passed = names.at(-1) === RUNTIME
   const argv = [trusted(program), ...args]
   const merged = { ...env, ...passed && keepPath ? forRunner() : rules.environment }
   return {

@@ -1,16 +1,17 @@
 // After a confined command ends, starts the same sandbox again to wait for the next one.
 // It is used once, and only if starting afresh would give the same sandbox.
-import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync, statSync } from 'node:fs'
-import { spawnSandbox } from './door.mjs'
 
 const MAX_SANDBOXES = 4
 const START_AFTER_MS = 100 // By then the result is on its way to the model.
+const ANSWER_MS = 5000
 const KEEP_MS = 300_000
 const MAX_WORD_BYTES = 128 * 1024 // Linux's limit
 
 // Node names the cause when it cannot pass a word. The runner's failure would read as "no sandbox works".
 const canPass = (word) => !word.includes('\0') && Buffer.byteLength(word) < MAX_WORD_BYTES
+const settingsOf = ({ argv, signal, ...rest }) => JSON.stringify([argv[0], rest, process.env])
 
 // Mounts hold on to what a path named when they were made.
 function identity(path) {
@@ -22,34 +23,41 @@ function identity(path) {
   }
 }
 
-function circumstances(command, options) {
-  const paths = new Set([options.cwd, ...command.filter((word) => word.startsWith('/'))])
-  return JSON.stringify([options, [...paths].map(identity), readFileSync('/proc/self/mountinfo', 'utf8')])
-}
+const surroundingsOf = (paths) => JSON.stringify([paths.map(identity), readFileSync('/proc/self/mountinfo', 'utf8')])
 
+// Python's `_runner.standby` is the other end of the channel.
 class Standby {
-  ready = false
-
-  constructor(command, options) {
-    this.circumstances = circumstances(command, options)
-    this.child = spawnSandbox(command, { ...options, stdio: [...options.stdio, 'pipe'] })
-    this.child.on('error', () => this.discard()).on('exit', () => this.discard())
-    this.channel = this.child.stdio?.[3]
-    this.channel?.on('error', () => this.discard()).on('end', () => this.discard()).on('data', () => { this.ready = true })
+  constructor(spawn, command, spec) {
+    this.settings = settingsOf(spec)
+    this.paths = [...new Set([spec.cwd, ...command.filter((word) => word.startsWith('/'))])]
+    this.surroundings = surroundingsOf(this.paths)
+    const stdio = { ...spec.stdio, control: 'pipe' }
+    this.handle = spawn({ ...spec, argv: [...command, spec.argv[0]], stdio, signal: undefined })
+    this.handle.done.catch(() => {}).then(() => this.discard())
+    this.channel = this.handle.control.on('error', () => this.discard()).once('data', () => { this.ready = true })
     this.expiry = setTimeout(() => this.discard(), KEEP_MS).unref()
-    for (const handle of this.handles) handle?.unref()
   }
 
-  get handles() {
-    return [this.child, ...this.child.stdio ?? []]
+  async check() {
+    if (!this.ready || this.over) return
+    this.ready = this.checked = false
+    const answer = once(this.channel, 'data', { signal: AbortSignal.timeout(ANSWER_MS) }).catch(() => false)
+    this.channel.write('?')
+    const isSame = this.surroundings === surroundingsOf(this.paths)
+    this.ready = this.checked = isSame && await Promise.race([answer, this.handle.done.then(() => false, () => false)])
+    if (!this.ready) this.discard()
   }
 
-  run(words) {
+  run(spec) {
+    if (!this.checked || this.over) return undefined
+    if (this.settings !== settingsOf(spec)) return this.discard()
     this.over = true
     clearTimeout(this.expiry)
-    for (const handle of this.handles) handle?.ref()
-    this.channel.end([words.length, ...words, ''].join('\0'))
-    return this.child
+    this.channel.end(`!${[spec.argv.length, ...spec.argv, ''].join('\0')}`)
+    const { handle } = this, { signal } = spec, stop = () => handle.terminate()
+    signal?.addEventListener('abort', stop)
+    handle.done.then(() => handle.waitForExit()).catch(() => {}).then(() => signal?.removeEventListener('abort', stop))
+    return { ...handle, control: undefined }
   }
 
   // The runner exits when its channel closes.
@@ -57,46 +65,42 @@ class Standby {
     if (this.over) return
     this.over = true
     clearTimeout(this.expiry)
-    for (const stream of this.child.stdio ?? []) stream?.destroy()
+    this.channel.destroy()
   }
 }
 
 export class Standbys {
   #sandboxes = [] // The one offered last comes first.
 
-  // Takes Python's description of a sandbox, and returns its prefix.
-  offer({ prefix, standby }) {
+  // Takes Python's description of the sandbox of a command that is about to start.
+  async offer({ prefix, standby }) {
     const key = prefix.join('\0')
     const sandbox = this.#sandboxes.find((known) => known.key === key) ?? { key, prefix, command: standby }
     this.#sandboxes = [sandbox, ...this.#sandboxes.filter((known) => known !== sandbox)]
     for (const old of this.#sandboxes.splice(MAX_SANDBOXES)) old.waiting?.discard()
-    return prefix
+    await sandbox.waiting?.check()
   }
 
   close() {
     for (const old of this.#sandboxes.splice(0)) old.waiting?.discard()
   }
 
-  // Stands in for child_process.spawn.
-  spawn = (program, args, options) => {
-    const argv = [program, ...args]
+  // Goes around the harness's own `spawn`.
+  spawn(spawn, spec) {
+    const { argv, stdio, signal } = spec
     const sandbox = this.#sandboxes.find(({ prefix }) => prefix.every((word, at) => word === argv[at]))
-    const usable = sandbox && process.platform === 'linux' && options.stdio.length === 3 && argv.every(canPass)
-    if (!usable) return spawn(program, args, options)
-    const child = this.#take(sandbox, options)?.run(argv.slice(sandbox.prefix.length)) ?? spawn(program, args, options)
-    return child.once('exit', () => setTimeout(() => this.#start(sandbox, options), START_AFTER_MS).unref())
+    const isPlain = stdio.stdin === 'ignore' && !stdio.control && !signal?.aborted
+    if (!sandbox?.command || !isPlain || !argv.every(canPass)) return spawn(spec)
+    const inner = { ...spec, argv: argv.slice(sandbox.prefix.length) }
+    const handle = sandbox.waiting?.run(inner) ?? spawn(spec)
+    handle.done.then(() => setTimeout(() => this.#start(spawn, sandbox, inner), START_AFTER_MS).unref(), () => {})
+    return handle
   }
 
-  #take({ waiting, command }, options) {
-    if (!waiting?.ready || waiting.over) return undefined
-    if (waiting.circumstances === circumstances(command, options)) return waiting
-    waiting.discard()
-  }
-
-  #start(sandbox, options) {
+  #start(spawn, sandbox, spec) {
     if (!this.#sandboxes.includes(sandbox) || (sandbox.waiting && !sandbox.waiting.over)) return
     try {
-      sandbox.waiting = new Standby(sandbox.command, options)
+      sandbox.waiting = new Standby(spawn, sandbox.command, spec)
     } catch {
       // The next command starts the ordinary way, which reports the error.
     }

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import FAILURE, WRAPPED, backends, standby, supervisor
+from . import FAILURE, TEMP_PREFIX, WRAPPED, backends, standby, supervisor
 from .mark import mark
 from .rules import Rules, Unenforceable
 
@@ -15,20 +15,21 @@ def main(arguments: list[str]) -> None:
     cut = arguments.index("--")
     options, argv = arguments[:cut], arguments[cut + 1 :]
     env = _environment(wrapped="--wrapped" in options)
-    if standby.OPTION in options:
-        argv = standby.await_command()
     try:
+        waiting = standby.Standby(options) if standby.OPTION in options else None
         if "--already-confined" in options:
             supervisor.reset_signals()
-            os.execve(_require(argv[0], env), argv, env)
+            _execute(argv, env, waiting)
         if "--inside" in options:
-            _run_under_broker(argv, env, Rules(options))
+            _start_broker(Rules(options))
+            _execute(argv, env, waiting)
         rules, backend = _plan(options, _find(argv[0], env))
         env |= rules.env
         temp = _make_temp(env) if rules.temp and backend != "bubblewrap" else ""
         child = supervisor.fork()
         if child == 0:
-            _become(argv, {**env, "TMPDIR": temp} if temp else env, rules, backend, temp)
+            env |= {"TMPDIR": temp} if temp else {}
+            _execute(*_confine(argv, env, rules, backend, temp), waiting)
     except (OSError, Unenforceable) as error:
         os.write(2, os.fsencode(f"{FAILURE}{error}\n"))
         os._exit(_CANNOT_START)
@@ -59,7 +60,10 @@ def _plan(options: list[str], program: str) -> tuple[Rules, str]:
     return rules, backend
 
 
-def _become(argv: list[str], env: dict[str, str], rules: Rules, backend: str, temp: str) -> None:
+def _confine(
+    argv: list[str], env: dict[str, str], rules: Rules, backend: str, temp: str
+) -> tuple[list[str], dict[str, str]]:
+    """Confine this process, or give the command that will, with its environment."""
     if backend:
         _leave_terminal()
         mark()
@@ -71,7 +75,6 @@ def _become(argv: list[str], env: dict[str, str], rules: Rules, backend: str, te
         from . import seatbelt
 
         argv = seatbelt.command(rules, argv, temp)
-    program = _require(argv[0], env)
     if rules.last("memory") and sys.platform == "linux":
         import resource
 
@@ -80,14 +83,13 @@ def _become(argv: list[str], env: dict[str, str], rules: Rules, backend: str, te
         from . import landlock
 
         landlock.restrict(rules, temp)
-    os.execve(program, argv, env)
+    return argv, env
 
 
-def _run_under_broker(argv: list[str], env: dict[str, str], rules: Rules) -> None:
+def _start_broker(rules: Rules) -> None:
     """The runner's second start, as the first process inside bubblewrap."""
     from . import broker, landlock, linux, seccomp
 
-    program = _require(argv[0], env)
     mark()
     scratch = ["/tmp", "/dev/shm"] if rules.temp else []
     ruleset = landlock.beyond_mounts(rules, scratch)
@@ -95,13 +97,15 @@ def _run_under_broker(argv: list[str], env: dict[str, str], rules: Rules) -> Non
     if ruleset is not None:
         landlock.enforce(ruleset)
     linux.add_filter(seccomp.program(rules))
+
+
+def _execute(argv: list[str], env: dict[str, str], waiting: standby.Standby | None) -> None:
+    if waiting:
+        env.pop(standby.VARIABLE, None)
+        argv = waiting.await_command()
+    if not (program := _find(argv[0], env)):
+        raise Unenforceable(f"{argv[0]}: no such program")
     os.execve(program, argv, env)
-
-
-def _require(name: str, env: dict[str, str]) -> str:
-    if program := _find(name, env):
-        return program
-    raise Unenforceable(f"{name}: no such program")
 
 
 def _find(name: str, env: dict[str, str]) -> str:
@@ -138,7 +142,7 @@ def _leave_terminal() -> None:
 
 
 def _make_temp(env: dict[str, str]) -> str:
-    name = f"omd-sandbox-{os.urandom(6).hex()}"
+    name = f"{TEMP_PREFIX}{os.urandom(6).hex()}"
     try:
         os.mkdir(path := os.path.realpath(f"/tmp/{name}"), 0o700)
     except PermissionError:
