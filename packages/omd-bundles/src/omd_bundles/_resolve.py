@@ -11,7 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from omd_console.origins import leaves
-from omd_core import App, OmdError, can_switch_off, installed_points
+from omd_core import App, EntryPoint, OmdError, can_switch_off, installed_points
 from omd_core.settings import Layer, merge
 
 from ._file import FILE, BundleFile, read_bundle
@@ -35,11 +35,11 @@ class Bundle:
         return dict(leaves({"plugins": plugins, "settings": content.settings})) | fields
 
 
-def installed_bundles() -> dict[str, list[metadata.EntryPoint]]:
-    found: dict[str, list[metadata.EntryPoint]] = {}
-    for point in metadata.entry_points(group="omd.bundles"):
+def installed_bundles() -> dict[str, list[EntryPoint]]:
+    found: dict[str, list[EntryPoint]] = {}
+    for point in installed_points("omd.bundles"):
         found.setdefault(point.name, []).append(point)
-    return dict(sorted(found.items()))
+    return found
 
 
 def locate(name: str) -> Path:
@@ -48,7 +48,7 @@ def locate(name: str) -> Path:
     if name not in installed:
         raise OmdError(f"No bundle {name!r} is installed. Installed: {', '.join(installed)}.")
     if len(installed[name]) > 1:
-        owners = " and ".join(point.dist.name for point in installed[name] if point.dist)
+        owners = " and ".join(point.distribution for point in installed[name])
         raise OmdError(f"{owners} both provide the bundle {name!r}.")
     package, *folders = installed[name][0].module.split(".")
     spec = util.find_spec(package)
@@ -147,7 +147,7 @@ def layers(bundles: list[Bundle]) -> list[BundleLayer]:
         listed |= wanted.keys()
         switches = {}
         for point in points:
-            distribution = canonicalize_name(point.dist.name if point.dist else "")
+            distribution = canonicalize_name(point.distribution)
             if distribution in wanted:
                 switches[point.name] = wanted[distribution] is not False
             elif content.only_listed_plugins and distribution not in listed:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,3 +36,31 @@ def cacheable_sources(app: App) -> list[str] | None:
         return None
     files = [plugin.file for plugin in app.plugins] + [x.file for x in app.settings.layers]
     return list(filter(None, files))
+
+
+def load_entry_points(home: Home) -> None:
+    """Give the core its entry points from a cache. Reading every package's metadata is slow."""
+    from omd_core import installed_points, write_atomically
+
+    def cached(read: Callable[[], object]) -> object:
+        file, stamp = home.cache / "entry-points.json", list(_metadata_stamps())
+        with suppress(OSError, ValueError, TypeError):
+            saved, points = json.loads(file.read_bytes())
+            if saved == stamp:
+                return points
+        points = read()
+        if home.state.is_dir():
+            with suppress(OSError):
+                write_atomically(file, json.dumps([stamp, points]), sync=False)
+        return points
+
+    installed_points(via=cached)
+
+
+def _metadata_stamps() -> Iterator[str]:
+    for entry in map(os.path.abspath, sys.path):
+        names = os.listdir(entry) if os.access(f"{entry}/.", os.R_OK) else []
+        lists = (f"{entry}/{n}/entry_points.txt" for n in names if n.lower().endswith("-info"))
+        for file in filter(os.path.isfile, (entry, *lists)):  # The entry may be an archive.
+            status = os.stat(file)
+            yield f"{file}:{status.st_ctime_ns}:{status.st_size}"

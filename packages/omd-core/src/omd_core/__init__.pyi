@@ -45,7 +45,8 @@ from ._base.yaml_files import parse_yaml as parse_yaml
 from ._base.yaml_files import read_yaml as read_yaml
 from ._plugins.loader import PluginInfo as PluginInfo
 from ._plugins.loader import can_switch_off as can_switch_off
-from ._plugins.loader import installed_points as installed_points
+from ._plugins.points import EntryPoint as EntryPoint
+from ._plugins.points import installed_points as installed_points
 from ._plugins.records import Service as Service
 from ._plugins.records import ServiceKey as ServiceKey
 from ._plugins.records import SettingsSection as SettingsSection

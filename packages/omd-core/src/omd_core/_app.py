@@ -21,7 +21,8 @@ from ._base.redact import redact
 from ._base.scope import Scope
 from ._base.text import visible
 from ._plugins.calls import by_name
-from ._plugins.loader import installed_points, load_plugins
+from ._plugins.loader import load_plugins
+from ._plugins.points import installed_points
 from ._plugins.records import ServiceKey
 from ._sessions.host import Host
 from ._sessions.observers import Observers

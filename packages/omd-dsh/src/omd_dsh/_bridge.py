@@ -28,7 +28,6 @@ from omd_core import (
     event_class,
     one_line,
     redact,
-    structure,
     unstructure,
     visible,
 )
@@ -119,7 +118,7 @@ class Bridge:
             if (skill := state.skills.get(data.get("name", ""))) is None:
                 return
             data = {"name": skill.name, "digest": skill.digest, "source": skill.source}
-        session.emit(structure(data, event_class(kind)))
+        session.emit(event_class(kind)(**data))
 
     def _session(self, params: Params) -> Session:
         session = self._app.sessions.get(params["session"])

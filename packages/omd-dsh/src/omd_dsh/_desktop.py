@@ -1,6 +1,5 @@
 """The desktop: its browser, and notifications of a question or the end of a long turn."""
 
-import html
 import sys
 import threading
 import time
@@ -51,6 +50,8 @@ def _show(session: Session, text: str) -> None:
     if sys.platform == "darwin":
         name, arguments = "osascript", ["-e", _APPLESCRIPT, title, text]
     else:
+        import html
+
         # notify-send reads backslash escapes, and the desktop reads markup.
         body = html.escape(text, quote=False).replace("\\", "\\\\")
         name, arguments = "notify-send", ["--app-name=oh-my-dsh", "--", title, body]

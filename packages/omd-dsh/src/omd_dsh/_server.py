@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from threading import Event
 
+from omd_console.cli import Cli
 from omd_core import App, OmdError, redact, visible
 
 from ._bridge import Bridge
@@ -22,7 +23,7 @@ def serve(connection: socket.socket, environ: Mapping[str, str]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     try:
-        app = App(environ)
+        app = Cli(environ).app
     except OmdError as error:
         # If the launcher met the same error, it has said so and closed its end.
         with suppress(ConnectionError):

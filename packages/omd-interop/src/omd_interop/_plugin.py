@@ -32,6 +32,7 @@ from omd_core import (
     ToolFinished,
     Workspace,
     hookimpl,
+    installed_points,
     lazy,
 )
 
@@ -89,12 +90,10 @@ def omd_hidden_paths(session: Session) -> Iterable[str]:
 
 @hookimpl
 def omd_interop_adapters() -> Iterator[Adapter]:
-    from importlib.metadata import entry_points
-
     for name in ("claude", "codex", "copilot", "cursor", "gemini"):
         yield Adapter(name, lazy(f"omd_interop._agents.{name}"))
     # A package that is only an adapter can name its module in this group and need no plugin.
-    for entry in entry_points(group="omd.interop.adapters"):
+    for entry in installed_points("omd.interop.adapters"):
         yield Adapter(entry.name, entry.load)
 
 

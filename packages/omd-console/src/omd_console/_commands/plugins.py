@@ -41,7 +41,7 @@ def run(args: Namespace, cli: Cli) -> None:
 def _plugin_named(wanted: str) -> str:
     points = [point for point in installed_points() if can_switch_off(point)]
     for point in points:
-        if wanted.lower() in (point.name.lower(), point.dist.name.lower() if point.dist else ""):
+        if wanted.lower() in (point.name.lower(), point.distribution.lower()):
             return point.name
     known = ", ".join(point.name for point in points) or "none"
     raise OmdError(f"{wanted!r} is not a plugin that can be switched. These can: {known}.")

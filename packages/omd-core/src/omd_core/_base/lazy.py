@@ -1,5 +1,6 @@
 """Factories that import their target only when called."""
 
+from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +15,7 @@ class lazy:  # noqa: N801 - reads as a function where it is used
     def __call__(self) -> Any:
         if self._loaded is None:
             module, _, name = self.target.partition(":")
-            self._loaded = getattr(import_module(module), name) if name else import_module(module)
+            self._loaded = reduce(getattr, filter(None, name.split(".")), import_module(module))
         return self._loaded
 
     def __repr__(self) -> str:
