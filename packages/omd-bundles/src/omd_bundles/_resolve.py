@@ -50,7 +50,7 @@ def locate(name: str) -> Path:
     if len(installed[name]) > 1:
         owners = " and ".join(point.distribution for point in installed[name])
         raise OmdError(f"{owners} both provide the bundle {name!r}.")
-    package, *folders = installed[name][0].module.split(".")
+    package, *folders = installed[name][0].value.partition(":")[0].split(".")
     spec = util.find_spec(package)
     for root in (spec and spec.submodule_search_locations) or ():
         if (path := Path(root, *folders, FILE)).is_file():

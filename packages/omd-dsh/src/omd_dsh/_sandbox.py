@@ -63,6 +63,7 @@ def search(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, 
         for pattern in (*policy.hide_globs, *(glob.escape(str(path)) for path in policy.hide))
         if (anywhere := pattern.partition("/**/")[2]) or pattern.startswith(f"{here}/")
     ]
+    policy = attrs.evolve(policy, sockets=None)  # Ripgrep opens none, so it needs no broker.
     return {**_prefix(app, policy), "options": [f"--glob=!{each}" for each in skipped]}
 
 

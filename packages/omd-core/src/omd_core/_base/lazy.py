@@ -17,6 +17,3 @@ class lazy:  # noqa: N801 - reads as a function where it is used
             module, _, name = self.target.partition(":")
             self._loaded = reduce(getattr, filter(None, name.split(".")), import_module(module))
         return self._loaded
-
-    def __repr__(self) -> str:
-        return f"lazy({self.target!r})"

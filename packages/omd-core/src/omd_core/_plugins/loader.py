@@ -36,11 +36,7 @@ class PluginInfo:
 
 def can_switch_off(point: EntryPoint) -> bool:
     """False for a package whose commands repair a setup that does not load."""
-    return not _also_declares(point, "omd.repair")
-
-
-def _also_declares(point: EntryPoint, group: str) -> bool:
-    return any(other.distribution == point.distribution for other in installed_points(group))
+    return point.distribution not in {each.distribution for each in installed_points("omd.repair")}
 
 
 def load_plugins(
@@ -60,7 +56,7 @@ def load_plugins(
     for name, plugin in reversed(list(extra.items())):
         _register(manager, name, plugin, report)
     for position, point in reversed(list(enumerate(points))):
-        guards = _also_declares(point, "omd.guards")
+        guards = any(p.distribution == point.distribution for p in installed_points("omd.guards"))
         info = PluginInfo(point.name, point.distribution, point.version, "loaded", guards)
         switches = [on for name, on in enabled.items() if info.is_named(name)]
         if switches[-1:] == [False] and can_switch_off(point):
@@ -72,7 +68,7 @@ def load_plugins(
             if point.problem:
                 raise OmdError(point.problem)
             _register(manager, point.name, point.load(), report)
-            info = attrs.evolve(info, file=sys.modules[point.module].__file__ or "")
+            info = attrs.evolve(info, file=sys.modules[point.value.split(":")[0]].__file__ or "")
         except (Exception, SystemExit) as error:
             info = attrs.evolve(info, status="broken", problem=redact(explain(error)))
         plugins.insert(0, info)

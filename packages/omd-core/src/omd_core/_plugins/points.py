@@ -18,10 +18,6 @@ class EntryPoint(NamedTuple):
     version: str
     problem: str
 
-    @property
-    def module(self) -> str:
-        return self.value.partition(":")[0]
-
     def load(self) -> Any:
         return lazy(self.value)()
 

@@ -117,7 +117,6 @@ def _verdicts(
 
 
 def _screened(session: Session, screens: dict[str, Screen], result: ToolResult) -> ToolResult:
-
     for name, screen in screens.items():
         try:
             result = screen(result)

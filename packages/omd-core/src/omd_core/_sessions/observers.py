@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 from functools import cached_property
+from queue import SimpleQueue
+from threading import Event, Lock, Thread, current_thread
 from typing import TYPE_CHECKING
 
 from .._base.awaiting import awaited
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 class Observers:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._queue: queue.SimpleQueue[tuple[Session, SessionEvent] | None] = queue.SimpleQueue()
-        self._progress = threading.Condition()
-        self._queued = self._delivered = 0
-        self._thread = threading.Thread(target=self._work, name="omd-observers", daemon=True)
+        self._queue: SimpleQueue[tuple[Session, SessionEvent, Event] | None] = SimpleQueue()
+        self._emitting = Lock()
+        self._latest_seen: Event | None = None
+        self._thread = Thread(target=self._work, name="omd-observers", daemon=True)
 
     @cached_property
     def _by_type(self) -> dict[str, list[Observer]]:
@@ -35,11 +35,11 @@ class Observers:
     def emit(self, session: Session, event: SessionEvent) -> None:
         """Queue an event and return at once."""
         if event.type in self._by_type:
-            with self._progress:
-                if not self._queued:
+            with self._emitting:
+                if not self._latest_seen:
                     self._thread.start()
-                self._queued += 1
-                self._queue.put((session, event))
+                self._latest_seen = Event()
+                self._queue.put((session, event, self._latest_seen))
 
     def deliver(self, session: Session, event: SessionEvent) -> None:
         """Run the observers of an event on this thread."""
@@ -51,10 +51,8 @@ class Observers:
 
     def drain(self, wait: float = 2.0) -> None:
         """Wait until what is queued now has been seen, but never long for a stuck observer."""
-        if threading.current_thread() is not self._thread:
-            with self._progress:
-                goal = self._queued
-                self._progress.wait_for(lambda: self._delivered >= goal, wait)
+        if self._latest_seen and current_thread() is not self._thread:
+            self._latest_seen.wait(wait)
 
     def close(self) -> None:
         self.drain(wait=10)
@@ -62,7 +60,6 @@ class Observers:
 
     def _work(self) -> None:
         while item := self._queue.get():
-            self.deliver(*item)
-            with self._progress:
-                self._delivered += 1
-                self._progress.notify_all()
+            session, event, seen = item
+            self.deliver(session, event)
+            seen.set()
