@@ -166,3 +166,14 @@ def test_a_deleted_current_folder_is_named(machine):
 
     assert done.returncode == 1
     assert done.stderr == "omd: The current folder no longer exists. Change to another.\n"
+
+
+def test_the_cache_of_entry_points_follows_what_is_installed(machine):
+    def status():
+        return next(row for row in machine.run("plugins", "--json").json if row["name"] == "acme")
+
+    machine.install("acme", "")
+    assert status()["status"] == "loaded"
+    assert "acme" in (machine.home.cache / "entry-points.json").read_text()
+    machine.install("acme", "", needs="OMD_core>=99")
+    assert "needs omd-core>=99" in status()["problem"]

@@ -82,6 +82,7 @@ def seen(request, tmp_path_factory):
     with ScriptedModel() as model:
         machine = account(tmp_path_factory, model, request.param)
         machine.write(machine.user / ".pgpass", SECRET)
+        machine.write(machine.user / ".gitconfig", "")
         steps = turn()
         model.respond = lambda _request: next(steps)
         machine.run("headless", "Do the task.", timeout=900)

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from omd_core import Home, OmdError
 
+from .stamps import load_entry_points
+
 if TYPE_CHECKING:
     from omd_core import App, Proposal, Review, Session
 
@@ -27,6 +29,7 @@ class Cli:
     def app(self) -> App:
         from omd_core import App
 
+        load_entry_points(self.home)
         return App(self.environ)
 
     @cached_property

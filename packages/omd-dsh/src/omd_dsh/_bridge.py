@@ -32,7 +32,6 @@ from omd_core import (
     visible,
 )
 from omd_core.hooks import omd_context, omd_guards, omd_observers
-from omd_sandbox import backend
 
 from . import _skills
 from ._chat.outcomes import heard
@@ -82,7 +81,7 @@ class Bridge:
         steps: list[Callable[[], object]] = [record.load for record in records]
         steps.append(lambda: [guard.load() for guard in app.collect(omd_guards)])
         steps += [lambda: app.proposals, lambda: changed_surface(self._session_or_folder({}))]
-        steps.append(lambda: backend(app.environ))
+        steps.append(lambda: redact(""))  # Compiles its patterns, which a turn's end needs.
         for step in steps:
             with suppress(Exception, SystemExit):  # Reported when it is needed and fails again.
                 step()

@@ -17,7 +17,6 @@ from ._forge import context_bytes, is_unloaded
 from ._forged import MANIFEST, Effects, Forged, parse_manifest
 from ._shelf import Slot, approved_plugins, assemble
 from ._static import inspect_source
-from ._worker import Worker
 
 _TOOLS = "tools.json"
 
@@ -82,6 +81,8 @@ def install(app: App, asset: Asset) -> None:
 
 def _describe(app: App, plugin: Forged) -> object:
     """A proposed plugin's tools. Outside the trial it gets none of the access that it asks for."""
+    from ._worker import Worker
+
     powerless = attrs.evolve(plugin, effects=Effects())
     with closing(Worker(app, Workspace.at(app.home.root), powerless)) as worker:
         return worker.describe(read_only=True)

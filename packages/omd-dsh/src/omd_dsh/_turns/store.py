@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from omd_contracts.turns import Entry, Message, SkillUse, ToolCall, Turn
-from omd_core import App, Session, describe, structure
+from omd_core import App, Session, describe
 
 MAX_BYTES = 256 << 20
 _KINDS: dict[str, type[Entry]] = {"message": Message, "call": ToolCall, "skill": SkillUse}
@@ -89,4 +89,10 @@ class Store:
     def _entries(self, turn: int) -> tuple[Entry, ...]:
         sql = "SELECT kind, body FROM turn_entries WHERE turn = ? ORDER BY position"
         rows = self._ledger.query(sql, (turn,))
-        return tuple(structure(json.loads(body), _KINDS[kind]) for kind, body in rows)
+        return tuple(_entry(kind, body) for kind, body in rows)
+
+
+def _entry(kind: str, body: str) -> Entry:
+    """Every turn ends here, and cattrs would cost each run its import."""
+    fields = json.loads(body)
+    return _KINDS[kind](**fields | {n: tuple(v) for n, v in fields.items() if type(v) is list})

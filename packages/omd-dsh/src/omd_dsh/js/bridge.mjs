@@ -1,7 +1,7 @@
 // Joins the harness to OMD's Python process. It carries messages and holds no policy.
 import './keyless.mjs'
 import './lock-addon.mjs'
-import { askDoorRules } from './door.mjs'
+import { askDoorRules, firstRules } from './door.mjs'
 import { checkVisitors } from './visitors.mjs'
 import { connect } from './rpc.mjs'
 import { forwardEvents } from './events.mjs'
@@ -36,7 +36,7 @@ export async function apply(ctx, config) {
       mode: ctx.sandboxPolicy.resolve({ session: agent.session }).mode,
     },
   }
-  await askDoorRules(omd).catch(({ message }) => refuseToStart(message))
+  if (!firstRules) await askDoorRules(omd).catch(({ message }) => refuseToStart(message))
   ctx.on('agent/created', async ({ agent }) => { await askDoorRules(omd, agent.session.header.cwd) }, { prepend: true })
   for (const [index, { name, text }] of hello.prompt.entries()) {
     ctx.systemPrompt.section({ name: `omd:${name}`, order: 9500 + index, text, interpolate: false })

@@ -15,7 +15,7 @@ const RUNTIME = `${HARNESS}subprocess-local`
 
 // A row of the user's may start its MCP server before the bridge is up, so Python's first line on
 // the socket holds the rules. Without them, nothing starts.
-function firstRules() {
+function readFirstRules() {
   const fd = Number(process.env.DSH_OMD_BRIDGE_FD), chunks = []
   while (fd && chunks.at(-1)?.at(-1) !== 0x0a) {
     const chunk = Buffer.alloc(1 << 16), size = fs.readSync(fd, chunk)
@@ -25,7 +25,8 @@ function firstRules() {
   return fd ? JSON.parse(Buffer.concat(chunks)) : null
 }
 
-let rules = firstRules() ?? { listed: [], runners: [], environment: { PATH: '' } }
+export const firstRules = readFirstRules()
+let rules = firstRules ?? { listed: [], runners: [], environment: { PATH: '' } }
 
 export async function askDoorRules(omd, folder) {
   rules = await omd.call('door.rules', { folder })
