@@ -11,7 +11,7 @@ from typing import Any
 from omd_core import OmdError, UsageError, explain, lazy
 
 from .cli import Cli
-from .stamps import cacheable_sources, installation_stamp
+from .stamps import cacheable_sources, installation_stamp, load_entry_points
 
 _CACHE = "commands.json"
 
@@ -47,7 +47,7 @@ def _dispatch(argv: list[str], cli: Cli) -> int | None:
         print(f"omd {version('omd-core')}")
         return 0
     commands = _cached_commands(cli)
-    if commands is None and (entry := _repair_command(first)):
+    if commands is None and (entry := _repair_command(cli, first)):
         return _run(cli, first, argv[1:], entry)
     commands = commands or installed_commands(cli)
     if first == "help" and argv[1:]:
@@ -88,10 +88,11 @@ def _module(cli: Cli, name: str, target: str) -> Any:
     return cli.app.named(omd_cli)[name].load()
 
 
-def _repair_command(name: str) -> dict[str, Any] | None:
+def _repair_command(cli: Cli, name: str) -> dict[str, Any] | None:
     """Find a repair command without loading the plugins, which may be what is broken."""
     from omd_core import installed_points
 
+    load_entry_points(cli.home)
     for point in installed_points("omd.repair"):
         if point.name == name:
             return {"target": point.value, "passthrough": False, "summary": None}
