@@ -30,6 +30,10 @@ def waiting_runners():
     return found
 
 
+def birth_of(process):
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[19]
+
+
 def eventually(condition):
     deadline = time.monotonic() + 120
     while not (value := condition()) and time.monotonic() < deadline:
@@ -41,48 +45,50 @@ def eventually(condition):
 def seen(request, tmp_path_factory):
     found = {}
 
-    def turn():
-        yield shell(DESCRIBE)
-        found["afresh"] = model.requests[-1].results[-1].text
-        runners = eventually(waiting_runners)
-        yield shell(DESCRIBE)
-        found["ahead"] = model.requests[-1].results[-1].text
-        found["used"] = bool(runners) and not runners & waiting_runners()
-        eventually(waiting_runners)
-        yield shell("echo 'é \"\n' > note; cat note; git init -q; echo x > .git/hooks/a; exit 7")
-        found["guarded"] = model.requests[-1].results[-1].text
-        eventually(waiting_runners)
-        yield shell(": " + "é" * 70_000)
-        found["too long"] = model.requests[-1].results[-1].text
-        runners = eventually(waiting_runners)
+    def answer_to(call):
+        yield call
+        return model.requests[-1].results[-1].text
+
+    def ahead(command, meanwhile=lambda: None):
+        """A new entry in /tmp ends Landlock's waiting sandbox, so this may take several tries."""
+        for _ in range(50):
+            births = [birth_of(runner) for runner in eventually(waiting_runners)]
+            meanwhile()
+            text = yield from answer_to(shell(f"cut -d' ' -f22 /proc/$$/stat; {command}"))
+            if text.split()[0] in births:
+                return text.partition("\n")[2]
+        return "No waiting sandbox was used."
+
+    def include():
         machine.write(machine.user / ".gitconfig", f"[include]\npath = {machine.workspace}/more\n")
-        yield shell("echo x > more")
-        found["included"] = model.requests[-1].results[-1].text
-        found["included used"] = bool(runners) and not runners & waiting_runners()
+
+    def turn():
+        found["afresh"] = yield from answer_to(shell(DESCRIBE))
+        found["ahead"] = yield from ahead(DESCRIBE)
+        planting = "echo 'é \"\n' > note; cat note; git init -q; echo x > .git/hooks/a; exit 7"
+        found["guarded"] = yield from ahead(planting)
+        found["included"] = yield from ahead("echo x > more", include)
         eventually(waiting_runners)
-        machine.write(machine.user / "new", SECRET)
-        (machine.user / "new").replace(machine.user / ".pgpass")
-        yield shell("cat ~/.pgpass; echo ran")
-        found["replaced"] = model.requests[-1].results[-1].text
-        machine.write(machine.user / "draft", SECRET)
+        machine.write(machine.user / "new", SECRET).replace(machine.user / ".pgpass")
+        found["replaced"] = yield from answer_to(shell("cat ~/.pgpass; echo ran"))
         eventually(waiting_runners)
         machine.write(machine.user / "fresh", "made meanwhile")
         (machine.user / "draft").replace(machine.home.root / ".env")
-        yield shell("cat ~/fresh ~/.dsh/.env")
-        found["moved"] = model.requests[-1].results[-1].text
+        found["moved"] = yield from answer_to(shell("cat ~/fresh ~/.dsh/.env"))
         shells = eventually(waiting_runners)
         yield "grep", {"pattern": "é"}
         runners = eventually(lambda: waiting_runners() - shells)
-        yield "grep", {"pattern": "é"}
-        found["grep"] = model.requests[-1].results[-1].text
+        found["grep"] = yield from answer_to(("grep", {"pattern": "é"}))
         found["grep used"] = bool(runners) and not runners & waiting_runners()
-        found["left"] = waiting_runners()
+        found["too long"] = yield from answer_to(shell(": " + "é" * 70_000))
+        found["left"] = eventually(waiting_runners)
         yield "done"
 
     with ScriptedModel() as model:
         machine = account(tmp_path_factory, model, request.param)
         machine.write(machine.user / ".pgpass", SECRET)
         machine.write(machine.user / ".gitconfig", "")
+        machine.write(machine.user / "draft", SECRET)
         steps = turn()
         model.respond = lambda _request: next(steps)
         machine.run("headless", "Do the task.", timeout=900)
@@ -93,7 +99,6 @@ def test_a_command_finds_the_same_surroundings_as_in_a_fresh_sandbox(seen):
     def lines(text):
         return [line for line in text.splitlines() if not line.startswith("TMPDIR=")]
 
-    assert seen["used"]
     assert "Seccomp:\t2" in seen["ahead"]
     assert lines(seen["ahead"]) == lines(seen["afresh"])
 
@@ -110,7 +115,6 @@ def test_a_command_that_is_too_long_is_not_blamed_on_the_sandbox(seen):
 
 
 def test_a_file_that_git_began_to_include_meanwhile_is_guarded(seen):
-    assert seen["included used"]
     assert "prepare_git_setting" in seen["included"]
 
 

@@ -17,7 +17,9 @@ const settingsOf = ({ argv, signal, ...rest }) => JSON.stringify([argv[0], rest,
 function identity(path) {
   try {
     const status = statSync(path, { bigint: true, throwIfNoEntry: false })
-    return status && `${status.dev} ${status.ino} ${(status.isDirectory() && status.birthtimeNs) || status.ctimeNs}`
+    // Some images give /tmp no birth time. It changes all the time, and is never replaced.
+    const since = path === '/tmp' || (status?.isDirectory() && status.birthtimeNs) || status?.ctimeNs
+    return status && `${status.dev} ${status.ino} ${since}`
   } catch (error) {
     return error.code
   }
