@@ -60,7 +60,7 @@ def seen(request, tmp_path_factory):
         return "No waiting sandbox was used."
 
     def include():
-        machine.write(machine.user / ".gitconfig", f"[include]\npath = {machine.workspace}/more\n")
+        machine.write(".git/config", "[include]\npath = ../more\n")
 
     def turn():
         found["afresh"] = yield from answer_to(shell(DESCRIBE))
@@ -87,7 +87,6 @@ def seen(request, tmp_path_factory):
     with ScriptedModel() as model:
         machine = account(tmp_path_factory, model, request.param)
         machine.write(machine.user / ".pgpass", SECRET)
-        machine.write(machine.user / ".gitconfig", "")
         machine.write(machine.user / "draft", SECRET)
         steps = turn()
         model.respond = lambda _request: next(steps)

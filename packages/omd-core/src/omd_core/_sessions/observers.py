@@ -59,7 +59,6 @@ class Observers:
         self._queue.put(None)
 
     def _work(self) -> None:
-        while item := self._queue.get():
-            session, event, seen = item
+        for session, event, seen in iter(self._queue.get, None):
             self.deliver(session, event)
             seen.set()
