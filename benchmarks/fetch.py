@@ -1,9 +1,10 @@
 """Quality and speed of web_fetch, beside mcp-server-fetch.
 
-    python benchmarks/fetch.py [--peer PYTHON] [--node-pages N]
+    python benchmarks/fetch.py [--peer PYTHON] [--node-pages N] [--held-out CLONE] [--wcxb CLONE]
 
 PYTHON belongs to a virtual environment with requirements/bench/fetch.txt. Pages come from
-a loopback server. Needs ../shared/data/articles.tar.xz and Debian's python3-doc.
+a loopback server. Needs ../shared/data/articles.tar.xz and Debian's python3-doc. The clones are
+of scrapinghub/article-extraction-benchmark and Murrough-Foley/web-content-extraction-benchmark.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import lxml.html
+import trafilatura
 from markdown_it import MarkdownIt
 
 from omd_console.terminal import TerminalHost
@@ -132,11 +134,43 @@ def speed(results, name):
     return f"{len(theirs)} pages, median {median(theirs) * 1000:.0f} ms, {ratios} OMD's time"
 
 
+def plain_trafilatura(path):
+    started = time.perf_counter()
+    text = trafilatura.extract(path.read_text(encoding="utf-8"), include_comments=False)
+    return text or "", time.perf_counter() - started
+
+
+def article_sets(folder, options):
+    """For each set, its pages' paths and their reference texts."""
+
+    def unpacked(packed):
+        html = gzip.decompress(packed.read_bytes()).decode(errors="replace")
+        (path := folder / "html" / packed.stem).write_text(html, encoding="utf-8")
+        return path
+
+    truth = json.loads((folder / "ground-truth.json").read_bytes())
+    sets = {"tuned": {p: truth[p.stem]["articleBody"] for p in sorted(folder.glob("html/*.html"))}}
+    if clone := options.held_out:
+        sets["held out"] = {
+            unpacked(clone / f"html/{name}.html.gz"): page["articleBody"]
+            for name, page in json.loads((clone / "ground-truth.json").read_bytes()).items()
+            if folder / f"html/{name}.html" not in sets["tuned"]
+        }
+    if clone := options.wcxb:
+        pages = {p.stem: json.loads(p.read_bytes()) for p in clone.glob("test/ground-truth/*.json")}
+        sets["WCXB"] = {
+            unpacked(clone / f"test/html/{name}.html.gz"): text
+            for name, page in sorted(pages.items())
+            if page["_internal"]["page_type"]["primary"] == "article"
+            and (text := page["ground_truth"].get("main_content"))
+        }
+    return sets
+
+
 def main(folder, options):
     with tarfile.open(ARTICLES) as archive:
         archive.extractall(folder, filter="data")
     (folder / "manual").symlink_to(MANUAL)
-    truth = json.loads((folder / "ground-truth.json").read_text(encoding="utf-8"))
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     host = f"127.0.0.1:{server.server_port}"
@@ -159,17 +193,12 @@ def main(folder, options):
         if options.peer and options.node_pages:
             arms["peer with Node"] = Peer(options.peer, os.environ["PATH"])
 
-        paths = sorted(folder.glob("html/*.html"))
-        results = interleave(arms, paths, limits)
-        for name, rows in results.items():
-            references = (truth[path.stem]["articleBody"] for path in paths)
-            pairs = [(text, body) for (text, _), body in zip(rows, references, strict=False)]
-            score = f1((shown(text), body) for text, body in pairs)
-            print(f"articles, {name}: F1 {score:.3f} ({f1(pairs):.3f} counting link targets),")
-            print(f"    {speed(results, name)}")
-            if len(rows) < len(paths):
-                ours = zip(results["omd"], pairs, strict=False)
-                print(f"    OMD on those: F1 {f1((shown(a[0]), b[1]) for a, b in ours):.3f}")
+        for label, truth in article_sets(folder, options).items():
+            results = interleave({**arms, "trafilatura": plain_trafilatura}, [*truth], limits)
+            for name, rows in results.items():
+                texts = [text if name == "trafilatura" else shown(text) for text, _ in rows]
+                score = f1(zip(texts, truth.values(), strict=False))
+                print(f"{label} articles, {name}: F1 {score:.3f}, {speed(results, name)}")
 
         paths = sorted((folder / "manual").glob("*/*.html"))
         counts = [intact_blocks(path, omd(path)[0]) for path in paths]
@@ -202,5 +231,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", help="the Python that has mcp-server-fetch")
     parser.add_argument("--node-pages", type=int, default=0, help="pages for its slow Node mode")
+    parser.add_argument("--held-out", type=Path, help="adds the article benchmark's other pages")
+    parser.add_argument("--wcxb", type=Path, help="adds the articles of WCXB's test set")
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch).resolve(), parser.parse_args())

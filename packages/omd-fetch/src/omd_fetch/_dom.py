@@ -8,7 +8,7 @@ from ada_url import join_url
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, tostring
 
-from ._notation import replace_with_text, spell_out, write_numbers
+from ._notation import spell_out, write_numbers
 from ._tables import simplify_tables, with_line_breaks
 
 _NEVER_SHOWN = ("script", "style", "template", "svg", "iframe", "link")
@@ -44,8 +44,8 @@ _OPTIONS = html_to_markdown.ConversionOptions(
 )
 
 
-def parse(source: bytes, url: str) -> tuple[HtmlElement, HtmlElement]:
-    """The page and its body, with absolute links. Of the scripts, only metadata is kept."""
+def parse(source: bytes) -> tuple[HtmlElement, HtmlElement]:
+    """The page and its body. Of the scripts, only metadata is kept."""
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     source = _CONTROL_REFERENCE.sub(b"", source.translate(None, _CONTROL_BYTES))
     page = etree.fromstring(source, parser) if source.strip() else None
@@ -64,16 +64,20 @@ def parse(source: bytes, url: str) -> tuple[HtmlElement, HtmlElement]:
     etree.strip_elements(page, *_NEVER_SHOWN, with_tail=False)
     for text in metadata:
         etree.SubElement(page, "script", type="application/ld+json").text = text
+    return page, body
+
+
+def resolve_links(region: HtmlElement, url: str) -> None:
+    """Make links absolute, and drop the marks that only link to their own heading."""
     with suppress(ValueError, IndexError):
-        url = join_url(url, page.xpath("//base/@href")[0])
-    for link in list(page.iter("a")):
+        url = join_url(url, region.xpath("//base/@href")[0])
+    for link in list(region.iter("a")):
         if not len(link) and (link.text or "").strip() in _PERMALINK_SIGNS and _is_anchor(link):
             link.drop_tree()
         else:
             _make_absolute(link, "href", url)
-    for image in page.iter("img"):
+    for image in region.iter("img"):
         _make_absolute(image, "src", url)
-    return page, body
 
 
 def _is_anchor(link: HtmlElement) -> bool:
@@ -102,15 +106,6 @@ def main_region(body: HtmlElement) -> HtmlElement:
         if len(found) == 1 and text_length(found[0]) >= share * text_length(body):
             return found[0]
     return body
-
-
-def prepare_article(page: HtmlElement) -> None:
-    """Turn into text what the article extractor would drop or renumber."""
-    for formula in page.xpath(".//math[not(ancestor::math)]"):
-        replace_with_text(formula, _render(formula))
-    for ordered in page.xpath(".//ol[@start != '1']"):
-        write_numbers(ordered)
-    _keep_meaning(page)
 
 
 def to_markdown(element: HtmlElement) -> str:

@@ -23,11 +23,6 @@ def spell_out(root: HtmlElement) -> None:
             code.tag = "pre"
 
 
-def replace_with_text(element: HtmlElement, text: str) -> None:
-    element.clear(keep_tail=True)
-    element.tag, element.text = "span", text
-
-
 def write_numbers(ordered: HtmlElement) -> None:
     """Put a list's numbers into its text, where a converter cannot count them afresh."""
     items = ordered.findall("li")
@@ -64,4 +59,5 @@ def _as_plain_text(element: HtmlElement) -> None:
         text = ("^" if element.tag == "sup" else "_") + (text if plain else f"({text})")
     else:
         text = f"~~{text}~~"
-    replace_with_text(element, text)
+    element.clear(keep_tail=True)
+    element.tag, element.text = "span", text

@@ -6,22 +6,27 @@ from lxml.html import HtmlElement
 
 from ._notation import integer
 
-_LINE_BREAK = "¦br¦"  # Passes through both converters as text, which <br> does not.
+_LINE_BREAK = "¦br¦"  # Passes through the converter as text, which <br> does not.
 _BLOCKS = ("br", "p", "div", "ul", "ol", "li", "dl", "dt", "dd", "blockquote")
 _LONGEST_REPEATED = 200  # Characters of one cell.
 _LONGEST_CELL = 2000  # A longer cell is a column of the page's layout.
 _MOST_ADDED_CELLS = 100_000  # In one page.
-_DATA_TABLES = ".//table[not(.//table or .//pre or .//h1 or .//h2 or @role='presentation')]"
+_IS_LAYOUT = "boolean(.//table or .//pre or .//h1 or .//h2 or @role='presentation')"
+
+
+def holds_data(table: HtmlElement) -> bool:
+    """False for a table that only lays the page out."""
+    if table.xpath(_IS_LAYOUT):
+        return False
+    sizes = [len(cell.text_content()) for cell in table.iter("td", "th")]
+    return len(sizes) > 1 and max(sizes) <= _LONGEST_CELL
 
 
 def simplify_tables(root: HtmlElement) -> None:
     """Call ``with_line_breaks`` on the Markdown that is made from the result."""
     allowance = _MOST_ADDED_CELLS
-    for table in root.xpath(_DATA_TABLES):
-        cells = list(table.iter("td", "th"))
-        if len(cells) < 2 or any(len(cell.text_content()) > _LONGEST_CELL for cell in cells):
-            continue
-        for cell in cells:
+    for table in filter(holds_data, root.findall(".//table")):
+        for cell in list(table.iter("td", "th")):
             if len(cell):
                 _join_lines(cell)
         if table.xpath(".//*[@rowspan or @colspan]"):

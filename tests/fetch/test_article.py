@@ -1,0 +1,70 @@
+"""What is kept of a page that is an article."""
+
+import pytest
+
+from omd_fetch._html import convert_html
+
+MARK = "<meta property='og:type' content='article'>"
+TOPICS = ["harbours", "ships", "tides", "cranes", "pilots", "buoys", "charts", "docks", "ferries"]
+
+
+def paragraph(topic, n=0):
+    return (
+        f"Part {n} on {topic} begins here. People who study {topic} say that {topic} matter, and"
+        f" that {topic} in year {n} were unlike the {topic} of year {n + 1}, as {topic} go."
+    )
+
+
+def paragraphs(topics, n=0):
+    return "".join(f"<p>{paragraph(topic, n)}</p>" for topic in topics)
+
+
+STORY = paragraphs(TOPICS) + paragraphs(TOPICS, 5)
+COMMENTS = f"<div id='comments'>{paragraphs(['insults', 'adverts'])}</div>"
+
+
+def markdown(html):
+    return convert_html(f"<html><body>{html}</body></html>".encode(), "https://example.com/")[0]
+
+
+@pytest.mark.parametrize("head", [MARK, ""], ids=["marked", "unmarked"])
+def test_comments_go_and_the_whole_story_stays(head):
+    text = markdown(f"{head}<div><article><h1>Ports</h1>{STORY}</article>{COMMENTS}</div>")
+
+    assert text.startswith("# Ports")
+    assert all(paragraph(topic, n) in text for topic in TOPICS for n in (0, 5))
+    assert "insults" not in text
+
+
+def test_a_hidden_copy_of_the_story_is_not_repeated():
+    copy = " ".join(paragraph(topic, n) for n in (0, 5) for topic in TOPICS)
+    text = markdown(f"{MARK}<div><div>{copy}</div></div><article>{STORY}</article>")
+
+    assert text.count(paragraph("tides")) == 1
+
+
+def test_a_paragraph_that_the_extractor_skips_within_the_story_stays():
+    skipped = f"<div class='sidebar'><p>{paragraph('storms')}</p></div>"
+    text = markdown(f"{MARK}<article>{STORY}{skipped}{paragraphs(TOPICS, 9)}</article>")
+
+    assert paragraph("storms") in text
+
+
+def test_the_opening_stays_when_most_of_the_story_is_nested_deeper():
+    opening = f"{paragraphs(['fog', 'wind'])}<div class='share'>Share this</div>"
+    text = markdown(f"{MARK}<article>{opening}<div><div>{STORY}</div></div></article>")
+
+    assert paragraph("fog") in text
+
+
+def test_code_outside_the_story_is_never_dropped():
+    page = f"{MARK}<main><article>{STORY}</article><nav>Up</nav><pre>make all</pre></main>"
+
+    assert "make all" in markdown(page)
+
+
+def test_steps_keep_their_numbers_when_one_is_dropped():
+    items = f"<li>{paragraph('fog')}<li class='share'><a href='/s'>Share</a><li>{paragraph('ice')}"
+    text = markdown(f"{MARK}<article>{STORY}<ol>{items}</ol>{paragraphs(TOPICS, 9)}</article>")
+
+    assert f"(3) {paragraph('ice')}" in text
