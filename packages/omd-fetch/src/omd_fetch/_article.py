@@ -20,7 +20,7 @@ _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _WORD = re.compile(r"\w+")
 _SHORTEST_ARTICLE = 250  # Characters of prose.
 _SHORTEST_UNMARKED_ARTICLE = 1500
-_PARAGRAPH_SHARE = 0.65  # Of the text outside links, on a page that does not say it is an article.
+_PROSE_SHARE = 0.7  # Of the text outside links, on a page that does not say it is an article.
 _MATCHING_SHARE = 0.6  # Of a block's runs of three words.
 _CONTAINED_SHARE = 0.8  # Of the extracted prose, which one element must hold.
 _QUICK_SHARE = 0.4  # Of the page's paragraphs. With less, the slower extractors are asked too.
@@ -29,8 +29,9 @@ _QUICK_SHARE = 0.4  # Of the page's paragraphs. With less, the slower extractors
 def reads_like_an_article(region: HtmlElement) -> bool:
     """Whether the region is mostly long paragraphs."""
     blocks = [block for block in blocks_of(region) if not block.is_link]
-    enough = _PARAGRAPH_SHARE * sum(block.size for block in blocks)
-    return _paragraphs(blocks) > max(_SHORTEST_UNMARKED_ARTICLE, enough)
+    prose = sum(block.size for block in blocks if block.is_prose)
+    is_long = _paragraphs(blocks) > _SHORTEST_UNMARKED_ARTICLE
+    return is_long and prose > _PROSE_SHARE * sum(block.size for block in blocks)
 
 
 def cut_to_article(page: HtmlElement, body: HtmlElement) -> bool:
