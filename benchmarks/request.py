@@ -58,6 +58,7 @@ class Editor:
 
 def in_web(machine):
     with open_chat(machine, shutil.which("chromium")) as chat:
+        chat.page.set_default_timeout(600_000)
         chat.send("Go.")
         chat.see("Finished.")
 

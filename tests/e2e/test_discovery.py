@@ -18,6 +18,7 @@ from .editor import open_editor
 
 PLUGIN = """
 import sys
+from omd_contracts.skills import Skill
 from omd_core import Guard, Tool, Verdict, hookimpl
 
 def run(arguments, call):
@@ -28,6 +29,13 @@ def omd_tools():
     crafts = {"kiln": "Fire pottery.", "loom": "Weave cloth.", "awl": "Pierce.", "axe": "Chop."}
     for name, summary in crafts.items():
         yield Tool(name, summary, lambda: run, schema={"type": "object"})
+
+@hookimpl
+def omd_skills(session):
+    # Served from memory, as reading so many files takes seconds. benchmarks/request.py does that.
+    marker = session.workspace.folder / "many-skills"
+    for n in range(2000 if marker.exists() else 0):
+        yield Skill(f"chore-{n}", "Do it with care. " * 12, f"Step {n}.", marker, "crafts", str(n))
 
 @hookimpl
 def omd_guards():
@@ -197,11 +205,7 @@ async def converse(machine, model):
         model.respond = lambda request: (parent if "PARENT" in request.text else child)(request)
         await chat("team", "PARENT: delegate.")
 
-        for number in range(2000):
-            text = (
-                f"---\ndescription: Chore {number}. {'Do it with care. ' * 12}\n---\nStep {number}."
-            )
-            machine.write(machine.home.root / f"skills/chore-{number}/SKILL.md", text)
+        machine.write("many-skills", "")
         last = {"name": "chore-999"}
         model.play(search(query=last["name"], kinds="skill", limit=1), ("skill", last))
         await chat("skills", "Hello.")
