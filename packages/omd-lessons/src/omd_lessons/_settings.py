@@ -2,7 +2,9 @@
 
 import attrs
 
+from omd_contracts.rules import RULES
 from omd_core import App, describe
+from omd_core.hooks import omd_services
 
 
 @attrs.frozen
@@ -16,6 +18,6 @@ def is_learning(app: App) -> bool:
     """False in an eval's trial too, where a cue would change what is being measured."""
     return (
         app.settings.get("lessons", LessonSettings).enabled
-        and any(p.name == "skillforge" and p.status == "loaded" for p in app.plugins)
+        and RULES.name in app.named(omd_services)
         and not app.decisions.granted("trial", "edits")
     )
