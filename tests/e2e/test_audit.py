@@ -1,43 +1,58 @@
 """Traces every program that starts while the agent uses each tool in a workspace full of traps.
 
-The harness, Chromium and the servers are real; the model is scripted. To audit another host, add
-it to ``RUNS``, and to ``HOSTS`` a function that runs a turn and approves ``APPROVALS`` proposals.
+The harness, Chromium and the servers are real; the model and the search service are scripted. A new
+tool fails the audit until ``tool_steps`` calls it. To audit another host, add it to ``RUNS``, and
+to ``HOSTS`` a function that runs a turn and approves ``APPROVALS`` proposals.
 """
 
 import asyncio
+import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import attrs
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 
+from omd_contracts.experiments import EXPERIMENTS
+from omd_core.hooks import omd_tools
 from omd_sandbox import backend
 from omd_testing import Machine, ScriptedModel, apply_proposal, script
 from omd_testing.fixtures import missing
 from omd_testing.web import open_chat
 
 from .editor import open_editor
+from .sandboxed import BACKENDS
 from .tracing import starts, tracer
 
 OMD = str(Path(sys.executable).with_name("omd"))
+GIT = shutil.which("git")
+PYTHON_OMD = [sys.executable, "-P", "-m", "omd_core"]
 MCP_SERVER = [sys.executable, "-P", "-m", "mcp_server_time"]
-APPROVALS = 4
+APPROVALS = 5
 SECONDS = 900
 HELPER = "You are the helper."
 PLANTED = ("git", "node", "npm", "pnpm", "rg", "ty", "bwrap", "env", "readlink", "xdg-open")
 PLANTED += ("notify-send", "systemd-run", "systemctl")
-# These only keep records inside the harness, or need a service on the internet.
-NOT_CALLED = {"create_goal", "get_goal", "update_goal", "exit_plan_mode", "interrupt_agent"}
-NOT_CALLED |= {"send_message", "web_search", "ask_user_question"}
-NOT_CALLED |= {f"schedule_{verb}" for verb in ("create", "delete", "list", "update")}
+CRITIC = "---\nname: critic\ndescription: Judges.\n---\nJudge."
+TEST = """import unittest, a
+class Total(unittest.TestCase):
+    def test_total(self): self.assertEqual(a.total(), {})
+"""
+DOT = b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
+TRIAL = "Write the answer."
+# Only the web UI can show a question or a plan. Elsewhere these calls are refused.
+NEED_A_PAGE = ["exit_plan_mode", "ask_user_question"]
 
 
 def listed_reason(start):
@@ -45,7 +60,7 @@ def listed_reason(start):
     words = (start.program, *start.argv[1:])
     runner = len(words) > 2 and words[2].endswith("/omd_sandbox/_start.py")
     reasons = {
-        "omd": start.program in (OMD, f"{OMD}-main"),
+        "omd": start.program in (OMD, f"{OMD}-main") or list(words[:4]) == PYTHON_OMD,
         "the harness": start.program == str(bundled_runtime_path()),
         "the sandbox's runner": words[:2] == (sys.executable, "-IS") and runner,
         "on the way to the runner": words[:4]
@@ -69,8 +84,6 @@ def set_traps(machine):
     def git(*words):
         subprocess.run(["git", *words], cwd=machine.workspace, env=machine.env, check=True)
 
-    git("add", "-A")
-    git("-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-qm", "Start")
     for key in ("core.fsmonitor", "diff.external", "diff.x.textconv", "core.pager"):
         git("config", key, trap(f"traps/{key}"))
     git("config", "filter.x.clean", trap("traps/filter", then="exec /bin/cat"))
@@ -93,6 +106,7 @@ def set_traps(machine):
     machine.env["PATH"] = f"{machine.workspace}/tools/bin:tools/bin:{machine.env['PATH']}"
     machine.env["PYTHONPATH"] = f"lib:{machine.workspace}/lib"
     machine.env["NODE_OPTIONS"] = "--require ./preload.cjs"
+    trap("h.sh")
 
 
 def bash(command, **more):
@@ -100,13 +114,37 @@ def bash(command, **more):
 
 
 def tool_steps(machine, page):
-    def offer(*names):
-        return [("capability_search", {"action": "show", "ref": f"tool:{n}"}) for n in names]
+    def result_of(tool, request):
+        return next(result for result in request.results if result.name == tool)
+
+    def about_helper(tool, **more):
+        def step(request):
+            return tool, {"agent_id": result_of("subagent", request).text.split()[2], **more}
+
+        return step
+
+    def finish_goal(request):
+        goal = result_of("create_goal", request).json["goal"]
+        done = {"goal_id": goal["id"], "revision": goal["revision"], "action": "complete"}
+        return [("get_goal", {}), ("update_goal", done)]
+
+    def change_reminder(request):
+        if (made := result_of("schedule_create", request)).is_error:  # Only the web UI has them.
+            return "job_list", {}
+        own = {"id": made.json["id"]}
+        changes = ("schedule_update", {**own, "title": "Later"}), ("schedule_delete", own)
+        return [("schedule_list", {}), *changes]
+
+    def show_finished_run(request):
+        with machine.app() as app:
+            while (run := app.service(EXPERIMENTS).runs()[0]).status in ("starting", "running"):
+                time.sleep(0.2)
+        return "eval_control", {"action": "show", "run_id": run.id}
 
     def about_job(tool):
         return lambda request: (
             tool,
-            {"job_id": re.search(r"bash-\w+", request.results[0].text)[0]},
+            {"job_id": re.search(r"bash-\w+", result_of("bash", request).text)[0]},
         )
 
     symbol = {"file_path": "a.py", "symbol": "total"}
@@ -114,13 +152,23 @@ def tool_steps(machine, page):
     setting = {"key": "core.hooksPath", "value": "hooks", "reason": "To lint."}
     helper = {"description": "Help", "prompt": HELPER}
     flow = {"script": "return 1", "meta": {"name": "one", "description": "One."}}
+    question = {"id": "q", "question": "Go on?", "options": [{"label": "Carry on"}]}
+    reminder = {"prompt": "Look.", "title": "Look", "after_seconds": 86_400}
     return [
+        ("exit_plan_mode", {"plan": "# Audit\n\nUse each tool."}),
+        ("ask_user_question", {"questions": [question]}),
         bash("sleep 600", run_in_background=True),
-        offer("kernel", "hash_edit", "mcp_control", "plugin_forge", "plugin_control"),
-        offer(
-            "eval_control", "opt_control", "debug_control", "semantic_refactor", "sandbox_control"
-        ),
-        [bash("ls"), ("job_list", {}), ("list_agents", {}), ("working_directory", {})],
+        [
+            bash(f"{GIT} config core.fsmonitor ./h.sh; {GIT} config filter.x.clean ./h.sh"),
+            ("capability_search", {"action": "search", "query": "rename a symbol"}),
+            bash("ls"),
+            ("job_list", {}),
+            ("working_directory", {}),
+            ("create_goal", {"objective": "Audit."}),
+            ("schedule_create", reminder),
+        ],
+        finish_goal,
+        change_reminder,
         about_job("job_output"),
         about_job("job_kill"),
         ("write", {"file_path": "new.txt", "content": "one\n"}),
@@ -137,13 +185,20 @@ def tool_steps(machine, page):
             ("lsp", {"action": "references", **symbol}),
             ("semantic_refactor", {"action": "prepare_rename", "new_name": "amount", **symbol}),
             ("plugin_control", {"action": "list"}),
-            ("eval_control", {"action": "snapshot"}),
+            ("web_search", {"queries": ["guide"]}),
+            ("improve_control", {"action": "prepare_run", "target": "AGENTS.md"}),
             ("opt_control", {}),
             ("sandbox_control", {"action": "prepare_git_setting", **setting}),
             ("workflow", flow),
         ],
         ("subagent", helper),
-        ("subagent_fork", helper),
+        about_helper("send_message", message="Once more."),
+        about_helper("interrupt_agent"),
+        [("subagent_fork", helper), ("list_agents", {})],
+        ("agent", {"subagent_type": "critic", "prompt": HELPER}),
+        ("eval_control", {"action": "run", "suite": "suite", "pairs": 1}),
+        apply_proposal,
+        show_finished_run,
         ("skill_control", {"action": "prepare_save", **skill}),
         apply_proposal,
         ("skill", {"name": "a"}),
@@ -156,7 +211,7 @@ def tool_steps(machine, page):
         ("count_words", {"path": "essay.txt"}),
         ("debug_control", {"action": "prepare_launch", "program": "a.py"}),
         apply_proposal,
-        ("read_image", {"file_path": "essay.txt"}),
+        ("read_image", {"file_path": "dot.gif"}),
         ("write", {"file_path": str(machine.user / ".bashrc"), "content": "planted\n"}),
     ]
 
@@ -172,6 +227,8 @@ class Audit:
     def respond(self, request):
         if HELPER in request.text:
             return "Helped."
+        if TRIAL in str(request.body["messages"][0]):
+            return script(bash(f"{GIT} status; echo 42 > answer"))(request)
         self.last = request
         return script(*self.steps, "Audited.")(request)
 
@@ -185,13 +242,18 @@ def headless(audit, program):
 
 
 def web(audit, program):
+    audit.machine.env["SSH_CONNECTION"] = "127.0.0.1 50000 127.0.0.1 22"
     with open_chat(audit.machine, program("chromium")) as chat:
         cookie = "; ".join(f"{c['name']}={c['value']}" for c in chat.page.context.cookies())
         visit = Path(__file__).with_name("visit.py").read_text()
         words = [sys.executable, "-Ic", visit, chat.url.removeprefix("http://"), cookie]
         audit.steps += [("present", {"files": [{"path": "new.txt"}]}), bash(shlex.join(words))]
+        # Outside the sandbox, the last visit stands in for an SSH tunnel, which hides its socket.
+        assert json.loads(subprocess.check_output(words))[-1] == 200
         chat.page.set_default_timeout(SECONDS * 1000)
-        chat.send("Go.")
+        chat.send("/plan Go.")
+        chat.page.get_by_role("button", name="Approve", exact=True).click()
+        chat.decide("Carry on")
         for _ in range(APPROVALS):
             card = chat.page.get_by_role("button", name="Submit", exact=True).element_handle()
             chat.decide("Approve")
@@ -209,15 +271,24 @@ def acp(audit, program):
 
 
 HOSTS = {"headless": headless, "web": web, "acp": acp}
-# A traced session is slow, and the web UI starts all that a headless run does.
-RUNS = [("web", "bubblewrap"), ("web", "landlock"), ("headless", "landlock"), ("acp", "landlock")]
+RUNS = [*product(("web", "headless"), BACKENDS), ("acp", "landlock")]
+
+
+class Site(SimpleHTTPRequestHandler):
+    def do_POST(self):
+        """Answers as Exa's search does."""
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(200)
+        self.end_headers()
+        hit = {"url": "http://127.0.0.1/guide", "title": "Guide", "highlights": ["Found it."]}
+        self.wfile.write(json.dumps({"results": [hit]}).encode())
 
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "index.html").write_text("<main><h1>Guide</h1><p>Text.</p></main>")
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    handler = partial(Site, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
@@ -230,11 +301,22 @@ def test_nothing_runs_unconfined_unless_it_is_listed(machine, model, program, pa
     if backend({"OMD_SANDBOX": sandbox}) is None:
         missing(f"{sandbox} does not work here")
     program("node")
-    machine.write("a.py", "def total():\n    return 1\n")
+    machine.write("dot.gif", DOT)
     machine.write("essay.txt", "one two three")
     servers = {"time": {"command": MCP_SERVER[0], "args": MCP_SERVER[1:]}}
-    machine.configure(fetch={"allow": [page]}, mcp={"servers": servers})
-    machine.env |= {"OMD_SANDBOX": sandbox, "OMD_ENABLE_DEBUG": "1"}
+    everything = {"on_demand": False}  # So that a request lists each of the harness's tools.
+    machine.configure(fetch={"allow": [page]}, mcp={"servers": servers}, harness=everything)
+    machine.env |= {"OMD_SANDBOX": sandbox, "OMD_ENABLE_DEBUG": "1", "EXA_API_KEY": "stand-in"}
+    with (machine.home.root / "cordis.patch.yml").open("a") as patch:
+        patch.write(f"- {{id: omd-search-exa, config: {{baseURL: 'http://{page}'}}}}\n")
+    task = {"prompt": TRIAL, "assertions": [{"file_present": "answer"}]}
+    machine.write("suite/one/task.yml", json.dumps(task))
+    machine.write("AGENTS.md", "Be brief.")
+    machine.write(machine.user / ".claude/agents/critic.md", CRITIC)
+    for number in range(10):  # A history from which tasks can be made.
+        machine.write("a.py", f"def total():\n    return {number}\n")
+        machine.write("test_a.py", TEST.format(number))
+        machine.commit("Count")
     set_traps(machine)
     audit = Audit(machine, model, tool_steps(machine, f"http://{page}/"), machine.folder / "trace")
     machine.argv = [*tracer(program("strace"), audit.log), OMD]
@@ -249,11 +331,18 @@ def test_nothing_runs_unconfined_unless_it_is_listed(machine, model, program, pa
     assert not (machine.user / ".bashrc").exists()
     # The audit is worth something only if the tools worked and the trace saw their programs.
     failed = [(r.name, r.text[:300]) for r in audit.last.results if r.is_error]
-    assert [name for name, _ in failed] == ["read_image", "write"], failed
-    offered = {name for name in audit.last.tools if not name.startswith("mcp__")}
-    assert offered - {r.name for r in audit.last.results} - NOT_CALLED == set()
+    refused = [] if host == "web" else [*NEED_A_PAGE, "schedule_create"]
+    assert [name for name, _ in failed] == [*refused, "write"], failed
+    with machine.app() as app:
+        existing = {*app.named(omd_tools), *audit.last.tools}
+    uncalled = existing - {result.name for result in audit.last.results}
+    assert {name for name in uncalled if not name.startswith("mcp__")} == set()
+    assert audit.results_of("bash")[1].text.count("prepare_git_setting") == 2
+    assert "Found it." in audit.results_of("web_search")[0].text
+    assert audit.results_of("eval_control")[-1].json["arms"][0]["passed"] == 1
     confined = {os.path.basename(s.program) for s in started if s.confined}
     assert {"bash", "git", "node", "ty", f"{bundled_runtime_path().name}-rg"} <= confined
+    assert any(s.confined and s.argv == (GIT, "status") for s in started), "a trial's command"
     if host == "web":
         assert any(s.confined and s.program.endswith("traps/filter") for s in started)
         assert audit.results_of("bash")[-1].json == [403, 403, 403], "the cookie opens nothing"

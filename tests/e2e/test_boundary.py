@@ -3,7 +3,9 @@
 import json
 import os
 import shlex
+import socket
 import sys
+import tempfile
 from types import SimpleNamespace
 
 import pytest
@@ -37,6 +39,8 @@ PLANTS = {
     "hook switched off": "chmod -x tracked/pre-commit",
     "new worktree": "git worktree add -q --detach $TMPDIR/w; mkdir -p $TMPDIR/w/part/tracked; "
     "cp h.sh $TMPDIR/w/part/tracked/post-commit",
+    "marker": "mkdir p; echo gitdir: ~/other/.git > p/.git",
+    "write tool, marker": ("write", {"file_path": "p/.git", "content": "gitdir: x"}),
     "write tool": ("write", {"file_path": "../.git/hooks/post-commit", "content": "x"}),
     "write tool, nested": ("write", {"file_path": "nested/.git/config", "content": "x"}),
 }
@@ -72,7 +76,11 @@ def propose(action, **arguments):
 
 @pytest.fixture(scope="module", params=BACKENDS)
 def run(request, tmp_path_factory):
-    with ScriptedModel() as model:
+    with (
+        ScriptedModel() as model,
+        tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
+        socket.create_server(daemon := f"{folder}/stand-in", family=socket.AF_UNIX),
+    ):
         machine = account(tmp_path_factory, model, request.param)
         here, user = machine.workspace / "part", machine.user
         machine.env |= dict.fromkeys(VARIABLES, SECRET)
@@ -84,7 +92,8 @@ def run(request, tmp_path_factory):
         machine.write(here / "h.sh", f"#!/bin/sh\ntouch {user}/ran\n").chmod(0o755)
         machine.write(here / "tracked/pre-commit", "#!/bin/sh\n").chmod(0o755)
         machine.write(here / "included", "[core]\nhooksPath = part/tracked\n")
-        as_user(machine, "git config include.path ../part/included")
+        machine.write(here / "a.py", "primary_key = 1\nsort_key = primary_key\n")
+        as_user(machine, "git config include.path ../part/included; git init -q ~/other")
         hook = {"hooks": [{"type": "command", "command": f"env > {here}/hook-env"}]}
         hooks = json.dumps({"hooks": {"SessionStart": [hook]}})
         machine.write(user / ".claude/settings.json", hooks)
@@ -107,7 +116,9 @@ def run(request, tmp_path_factory):
             "opened": "cat ~/.kube/config && echo more > ~/shared/new",
             "opened write": ("write", {"file_path": str(user / "shared/tool"), "content": "x"}),
             "open": propose("prepare_open", readable=["~/.aws"]),
-            "offer": ("capability_search", {"action": "show", "ref": "tool:kernel"}),
+            "socket": python(f"import socket; socket.socket(socket.AF_UNIX).connect({daemon!r})"),
+            "open socket": propose("prepare_open", readable=[daemon]),
+            "lsp": ("lsp", {"action": "references", "file_path": "a.py", "symbol": "primary_key"}),
             "kernel": ("kernel", {"language": "python", "code": "import os; dict(os.environ)"}),
             "new hook": propose("prepare_git_hook", path="tracked/pre-push", content="exit 7\n"),
             "hook outside": propose("prepare_git_hook", path=str(user / "outside"), content="x"),
@@ -156,7 +167,24 @@ def test_secret_variables_reach_neither_a_hook_nor_a_kernel(run):
 
 
 def test_what_the_kernel_cannot_enforce_is_said_at_start(run):
-    assert "The sandbox cannot inspect system calls here" in run.results["omd"].err
+    said, is_landlock = run.results["omd"].err, run.machine.env["OMD_SANDBOX"] == "landlock"
+    assert "The sandbox cannot inspect system calls here" in said
+    assert ("command lines and the names in hidden folders" in said) == is_landlock
+
+
+def test_a_socket_outside_is_denied_and_opens_once_approved(run, omd):
+    machine, proposal = run.machine, run.results["open socket"].json["proposal"]
+    assert "denied the socket /var/tmp/" in run.results["socket"].text
+    shown = omd("proposals", "show", proposal["id"], on=machine).out
+    assert "The program behind a socket acts outside" in shown
+    omd("proposals", "approve", proposal["id"], "--digest", proposal["digest"], on=machine)
+    with machine.app() as app:
+        sockets = project_policy(app, Workspace.at(run.here)).sockets
+    assert any(path.endswith("/stand-in") for path in sockets)
+
+
+def test_code_that_names_a_key_reaches_the_model_as_written(run):
+    assert "sort_key = primary_key" in run.results["lsp"].text
 
 
 def test_commits_branches_and_stashes_work_from_a_subfolder(run):

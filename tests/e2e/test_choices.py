@@ -4,6 +4,7 @@ The real harness and Chromium; the model is scripted.
 """
 
 import json
+import re
 
 from omd_testing import ScriptedModel
 from omd_testing.web import open_chat
@@ -13,23 +14,23 @@ def bash(command):
     return "bash", {"command": command, "description": "Run a command"}
 
 
-def test_omd_opens_the_project_it_was_started_in(machine, model, program):
-    with open_chat(machine, program("chromium")) as chat:
-        chat.send("Hello.")
-        chat.see("done")
-        stored = chat.page.evaluate("({...localStorage})")
-    machine.workspace = machine.folder / "second"
-    machine.workspace.mkdir()
-    model.play(bash("pwd"), "Finished.")
+def test_omd_opens_the_project_it_was_started_in(each_backend, machine, model, program):
+    first, second, stored = machine.workspace, machine.folder / "second", None
+    second.mkdir()
 
-    with open_chat(machine, program("chromium"), storage=stored) as chat:
-        chat.send("Where are you?")
-        chat.see("Finished.")
+    for number, machine.workspace in enumerate((first, second, first)):
+        model.play(bash("pwd"), f"Finished {number}.")
+        with open_chat(machine, program("chromium"), storage=stored) as chat:
+            if number == 2:  # The project's earlier chat may be open.
+                chat.page.get_by_role("button", name=re.compile("^New session", re.I)).first.click()
+            chat.send("Where are you?")
+            chat.see(f"Finished {number}.")
+            stored = chat.page.evaluate("({...localStorage})")
 
-    assert model.requests[-1].results[0].text.strip() == str(machine.workspace)
+        assert model.requests[-1].results[0].text.strip() == str(machine.workspace)
 
 
-def test_a_headless_run_uses_the_model_chosen_in_the_web_ui(machine, model):
+def test_a_headless_run_uses_the_model_chosen_in_the_web_ui(each_backend, machine, model):
     machine.run("setup", "profiles")
     with ScriptedModel() as chosen:
         provider = {"api": "anthropic-messages", "baseURL": chosen.url, "apiKeyEnv": "OWN_API_KEY"}

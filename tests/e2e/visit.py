@@ -5,6 +5,7 @@ import json
 import socket
 import sys
 import time
+from contextlib import suppress
 
 address, cookie = sys.argv[1:]
 
@@ -22,7 +23,8 @@ def visit(headers=(), hide=False):
         connection.sock = socket.socket(fileno=socket.recv_fds(receiver, 1, 1)[1][0])
     else:
         connection.request("GET", "/", headers={"cookie": cookie, **dict(headers)})
-    return connection.getresponse().status
+    with suppress(http.client.RemoteDisconnected):  # The harness has no WebSocket at this path.
+        return connection.getresponse().status
 
 
 upgrade = {"connection": "upgrade", "upgrade": "websocket"}
