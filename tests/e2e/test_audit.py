@@ -251,6 +251,7 @@ def web(audit, program):
         # Outside the sandbox, the last visit stands in for an SSH tunnel, which hides its socket.
         assert json.loads(subprocess.check_output(words))[-1] == 200
         chat.page.set_default_timeout(SECONDS * 1000)
+        chat.page.emulate_media(reduced_motion="reduce")  # Animations keep a core busy.
         chat.send("/plan Go.")
         chat.page.get_by_role("button", name="Approve", exact=True).click()
         chat.decide("Carry on")

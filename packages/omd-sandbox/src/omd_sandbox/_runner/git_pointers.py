@@ -116,6 +116,9 @@ class Pointers:
     def _holds_linked(self, path: str) -> bool:
         """Whether ``path`` lies where a repository keeps its worktrees and submodules."""
         kinds = [kind for kind in _LINKED if f"/{kind}/" in f"{path.lower()}/"]
+        for tree in self._uses.project_trees() if kinds else ():
+            if within(path, tree) and any(f"/{kind}/" in tree for kind in kinds):
+                path = path.removeprefix(tree)  # The user keeps a working tree there.
         return any(f".git/{kind}/" in f"{path.lower()}/" for kind in kinds) or any(
             within(path, f"{own}/{kind}") for kind in kinds for own in self._project()[1]
         )
