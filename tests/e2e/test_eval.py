@@ -328,7 +328,9 @@ def test_two_dask_workers_match_the_local_executor_though_one_is_killed(machine,
     assert remote["tasks"] == local["tasks"] and remote["arms"][0]["passed"] == 4
 
 
-def test_real_work_becomes_a_task_that_the_agent_can_ask_to_have_ablated(machine, model):
+def test_real_work_becomes_a_task_that_the_agent_can_ask_to_have_ablated(
+    each_backend, machine, model
+):
     machine.write("answer.txt", "0\n")
     machine.write("check.sh", "grep -qx 42 answer.txt\n")
     commit = "git add -A && git -c user.name=t -c user.email=t@localhost commit -qm Start"
