@@ -66,7 +66,7 @@ def omd_cli() -> Iterator[CliCommand]:
 def omd_observers() -> Iterator[Observer]:
     events = (ToolFinished, SkillLoaded, CommandRun, TurnEnded, SessionEnded)
     yield Observer("capability-use", events, lazy("omd_discovery._follow_up:observe"))
-    yield Observer("search-model", (SessionStarted,), lazy("omd_discovery._setup:fetch_unasked"))
+    yield Observer("search-model", (SessionStarted,), lambda: _fetch_unasked)
 
 
 @hookimpl
@@ -94,3 +94,10 @@ def own_sources(session: Session) -> Iterator[CapabilitySource]:
     from ._own_sources import sources
 
     return sources(session)
+
+
+def _fetch_unasked(session: Session, _event: SessionStarted) -> None:
+    if session.host.keeps_sessions:
+        from ._setup import fetch_unasked
+
+        session.app.shared(fetch_unasked)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from omd_console.records import Finding
-from omd_core import App, OmdError, Session, SessionEvent
+from omd_core import App, OmdError, Session
 from omd_sandbox import Detached, Unconfined, detach, trusted_environment
 
 from ._model import Model, ModelFiles
@@ -31,14 +31,9 @@ def set_up(app: App) -> str:
     return str(files.folder)
 
 
-def fetch_unasked(session: Session, event: SessionEvent) -> None:
+def fetch_unasked(app: App) -> None:
     """Start the download behind a conversation. It finishes even if the conversation does not."""
-    if session.host.keeps_sessions and not _offline(session.app):
-        session.app.shared(_fetch_once)
-
-
-def _fetch_once(app: App) -> None:
-    files = ModelFiles.wanted(app)
+    files = None if _offline(app) else ModelFiles.wanted(app)
     if files is not None and not files.named and not files.present:
         _start_download(app, files, progress=False)
 

@@ -102,8 +102,9 @@ def omd_checks() -> Iterator[Check]:
 @hookimpl(tryfirst=True)  # So that other observers find an event in the turn record.
 def omd_observers() -> Iterator[Observer]:
     entries = (UserMessage, AssistantMessage, SkillLoaded, ToolFinished)
-    bounds = (TurnStarted, TurnEnded, SessionEnded)
+    bounds = (TurnStarted, TurnEnded)
     yield Observer("turns", entries + bounds, lazy("omd_dsh._turns.recorder:observe"))
+    yield Observer("turns-end", (SessionEnded,), lambda: _end_turns)
     yield Observer("dsh-reminders", (TurnStarted, TurnEnded), lazy("omd_dsh._reminders:remind"))
     outcomes = lazy("omd_dsh._chat.outcomes:observe")
     yield Observer("dsh-outcomes", (SessionStarted, ToolFinished), outcomes)
@@ -148,6 +149,13 @@ def omd_services() -> Iterator[Service]:
     yield Service("turns", lazy("omd_dsh._turns.recorder:Recorder"))
     yield Service("completions", lazy("omd_dsh._completions:Completions"))
     yield Service("trials", lazy("omd_dsh._trials:Runner"))
+
+
+def _end_turns(session: Session, event: SessionEnded) -> None:
+    if session.host.reports_calls:  # A command in the terminal need not load the recorder.
+        from ._turns.recorder import observe
+
+        observe(session, event)
 
 
 def _report_limits(session: Session, _event: SessionStarted) -> None:

@@ -108,9 +108,10 @@ def omd_context() -> Iterator[ContextSource]:
 @hookimpl
 def omd_observers() -> Iterator[Observer]:
     shared = (ToolFinished, CompactionSummary)
-    events = (*shared, AssistantMessage, ApprovalAsked, TurnStopping, SessionEnded)
+    events = (*shared, AssistantMessage, ApprovalAsked, TurnStopping)
     more = (UserMessage, SkillLoaded, CommandRun, TurnEnded)
     yield Observer("imported-hooks", events + more, lazy("omd_interop._hooks.moments:observe"))
+    yield Observer("imported-hooks-end", (SessionEnded,), lambda: _end_hooks)
     yield Observer("imported-rules", shared, lazy("omd_interop._context:observe"))
     starts = (SessionStarted, TurnStarted)
     yield Observer("imported-subagents", starts, lambda: _offer_subagents)
@@ -135,6 +136,13 @@ def omd_settings() -> Iterator[SettingsSection]:
 @hookimpl
 def omd_checks() -> Iterator[Check]:
     yield Check("other agents", lazy("omd_interop._doctor:check"))
+
+
+def _end_hooks(session: Session, event: SessionEnded) -> None:
+    if session.host.keeps_sessions:  # A command in the terminal need not load the hooks.
+        from ._hooks.moments import observe
+
+        observe(session, event)
 
 
 def _offer_subagents(session: Session, _event: SessionStarted | TurnStarted) -> None:

@@ -73,9 +73,12 @@ def omd_mcp_servers(session: Session) -> Iterator[object]:
 
 @hookimpl
 def omd_assets(session: Session) -> Iterator[object]:
-    from ._assets import assets
+    from ._catalog import definitions
 
-    return assets(session)
+    if definitions(session):
+        from ._assets import assets
+
+        yield from assets(session)
 
 
 @hookimpl
