@@ -61,6 +61,12 @@ def revisions(app: App, place: str, name: str) -> dict[str, dict[str, Any]]:
     return {row["digest"]: dict(row) | {"tools": json.loads(row["tools"])} for row in rows}
 
 
+def has_any(app: App) -> bool:
+    """Whether any plugin has an approved revision, or is proposed."""
+    approved = _ledger(app).query("SELECT 1 FROM forged_revisions LIMIT 1")
+    return bool(approved) or any(each.kind == KIND for each in app.proposals.having("pending"))
+
+
 def names_in(app: App, place: str) -> list[str]:
     sql = "SELECT DISTINCT name FROM forged_revisions WHERE place = ?"
     return [row[0] for row in _ledger(app).query(sql, (place,))]

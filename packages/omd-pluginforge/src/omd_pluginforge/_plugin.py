@@ -91,9 +91,12 @@ def omd_intents(app: App, proposal: "Proposal") -> Iterator["Intent"]:
 
 @hookimpl
 def omd_assets(session: Session) -> Iterator["Asset"]:
-    from ._assets import assets
+    from ._authority import has_any
 
-    return assets(session)
+    if has_any(session.app):
+        from ._assets import assets
+
+        yield from assets(session)
 
 
 @hookimpl
