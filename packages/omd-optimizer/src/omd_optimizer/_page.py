@@ -17,7 +17,9 @@ def serve(app: App, query: Mapping[str, str]) -> str:
     """``/omd``, for the chosen project, or else the one that omd was started in."""
     chats = (session.workspace.folder for session in list(app.sessions.values()))
     waiting_in = (proposal.folder for proposal in app.proposals.having("pending"))
-    folders = dict.fromkeys(map(Path, [Path.cwd(), *chats, *waiting_in, *app.trust.repositories()]))
+    folders = dict.fromkeys(
+        [Path.cwd(), *chats, *map(Path, [*waiting_in, *app.trust.repositories()])]
+    )
     roots = (app.trust.workspace(folder).root for folder in folders if folder.is_dir())
     projects = {digest(ascii(str(root)))[:12]: root for root in roots}
     chosen = query.get("project", next(iter(projects)))
