@@ -24,7 +24,8 @@ from omd_testing import Machine, ScriptedHost
 def symbols(root):
     """Every class, function and method of the package, special methods and tests aside."""
     name = root.name.rpartition("-")[0]
-    package = root / name if (root / name).is_dir() else root / "src"
+    folders = (root / name, root / name.removeprefix("py"), root / "src")
+    package = next(folder for folder in folders if folder.is_dir())
     for path in sorted(package.rglob("*.py")):
         if "tests" in path.relative_to(package).parts:
             continue

@@ -138,7 +138,8 @@ def test_a_stand_in_a_repr_and_an_option_of_the_same_name_are_asked_about(machin
         "class Clock:\n    def tick(self): ...\n    dry_run = False\n"
         "class Fake:\n    def tick(self): ...\n"
         "def f(clock: Clock, args):\n    clock.tick(), '--dry-run', args.dry_run\n"
-        "assert repr(f) != 'Clock()'\n",
+        "assert repr(f) != 'Clock()'\n"
+        "class Bell:\n    def ring(self): ...\nMute = namedtuple('Mute', 'ring')\n",
     )
     machine.write(
         "a.md", "A Clock.\r\n\r\n>>> f()\r\nTraceback:\r\n...\r\nClock: late\r\n\r\nClock:"
@@ -149,6 +150,9 @@ def test_a_stand_in_a_repr_and_an_option_of_the_same_name_are_asked_about(machin
         [doubt] = agent.call("semantic_refactor", "prepare_rename", **asked)["doubtful"]
         assert doubt["at"][-1].startswith(f"a.py:{line}: ")
     assert doubt["at"][0] == "a.md:6: Clock: late"
+    asked["symbol"] = "Bell.ring"
+    [doubt] = agent.call("semantic_refactor", "prepare_rename", **asked)["doubtful"]
+    assert doubt["advice"] == "check" and "made by namedtuple" in doubt["why"]
 
 
 def test_a_rename_that_cannot_be_right_is_refused_with_the_cause(machine, agent):

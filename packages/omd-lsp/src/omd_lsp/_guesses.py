@@ -18,6 +18,17 @@ from ._syntax import (
     spelling,
 )
 
+_MAKERS = re.compile(r"(?:named_?tuple|Namespace|Mock|make_dataclass|\btype)\Z", re.IGNORECASE)
+
+
+def doubt_about_field(node: Node, renamed: Node) -> Doubt | None:
+    """A string or keyword that gives a member to a class or object made on the spot."""
+    maker = spelling(field(enclosing(node, "call"), "function"))
+    is_field = node.type == "string_content" or holder(node, "keyword_argument", "name")
+    if is_field and owner_of(renamed) and _MAKERS.search(maker):
+        return Doubt(f"a member made by {maker}, which may stand in for the class", "check")
+    return None
+
 
 def doubt_about_name(node: Node, renamed: Node) -> Doubt | None:
     function, is_global = function_taking(renamed), scope_of(renamed) is None

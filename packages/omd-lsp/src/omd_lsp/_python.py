@@ -10,7 +10,7 @@ from omd_core import OmdError
 from ._dispatch import LIBRARY_PREFIXES, ON_SELF, built_from_parts
 from ._doubts import Doubts
 from ._edits import Edit
-from ._guesses import doubt_about_name, doubt_about_string
+from ._guesses import doubt_about_field, doubt_about_name, doubt_about_string
 from ._hierarchy import Hierarchy, is_private, name_of
 from ._mentions import Mention, find_mentions
 from ._plan import Plan
@@ -101,7 +101,7 @@ class PythonRename:
                 continue
             if receiver(node):
                 uses[spot] = node
-            elif doubt := (
+            elif doubt := doubt_about_field(node, renamed) or (
                 doubt_about_string(node, offset, renamed)
                 if node.type == "string_content"
                 else doubt_about_name(node, renamed)
