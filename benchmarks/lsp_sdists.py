@@ -2,6 +2,8 @@
 
 pip download --no-deps --no-binary cachetools,tomlkit cachetools==8.0.5 tomlkit==0.15.3
 python benchmarks/lsp_sdists.py cachetools-8.0.5.tar.gz tomlkit-0.15.3.tar.gz
+
+The libraries that a package's tests import must be installed.
 """
 
 import argparse
