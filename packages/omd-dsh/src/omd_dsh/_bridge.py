@@ -1,5 +1,6 @@
 """Answers the JavaScript bridge."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Mapping
@@ -10,7 +11,7 @@ from typing import Any
 
 from omd_contracts.commands import Prompt, commands_of
 from omd_contracts.hooks import omd_bridge_methods, omd_pages, omd_prompt
-from omd_contracts.session_events import TurnStopping
+from omd_contracts.session_events import PermissionChanged, TurnStopping
 from omd_contracts.wording import for_the_chat
 from omd_core import (
     Answer,
@@ -76,12 +77,13 @@ class Bridge:
         app = self._app
         records: list[Guard | ContextSource | Observer] = [
             *app.collect(omd_context),
-            *app.collect(omd_observers),
+            *(each for each in app.collect(omd_observers) if each.events != (PermissionChanged,)),
         ]
         steps: list[Callable[[], object]] = [record.load for record in records]
         steps.append(lambda: [guard.load() for guard in app.collect(omd_guards)])
         steps += [lambda: app.proposals, lambda: changed_surface(self._session_or_folder({}))]
         steps.append(lambda: redact(""))  # Compiles its patterns, which a turn's end needs.
+        steps.append(gc.collect)  # attrs leaves a discarded copy of each class.
         for step in steps:
             with suppress(Exception, SystemExit):  # Reported when it is needed and fails again.
                 step()

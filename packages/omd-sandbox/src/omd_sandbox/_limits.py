@@ -32,7 +32,7 @@ def kernel_limits(environ: Mapping[str, str] = os.environ) -> list[str]:
 
 
 def _gaps(name: str) -> Iterator[str]:
-    from ._runner import linux, sockets
+    from ._runner import linux
 
     version = linux.landlock_version()
     if name == "landlock":
@@ -42,6 +42,8 @@ def _gaps(name: str) -> Iterator[str]:
     elif version < linux.RENAMES_SINCE:
         yield "read a hidden file that is saved anew while its command runs"
     if version < linux.SOCKET_FILES_SINCE:
+        from ._runner import sockets
+
         is_brokered = seccomp.broker_possible() and sockets.can_borrow()
         kind = "datagram sockets, such as the system log" if is_brokered else "Unix sockets"
         yield f"use your {kind} (until Landlock {linux.SOCKET_FILES_SINCE})"
