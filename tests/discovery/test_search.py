@@ -39,7 +39,7 @@ def test_a_hit_gives_its_next_call_and_is_offered_with_nothing_else(shop):
 
     hit = shop.ask(query="commit history", limit=1)["hits"][0]
 
-    assert (hit["ref"], hit["status"], hit["source"]) == ("tool:git_log", "on-demand", "omd")
+    assert (hit["ref"], hit["status"], hit["source"]) == ("tool:git_log", "active", "omd")
     assert hit["next_call"] == {"tool": "git_log", "arguments": {}}
     assert shop.offered() - before == {"git_log"}
 

@@ -141,7 +141,7 @@ def test_the_harnesss_tools_come_with_their_paragraphs_when_they_matter(headless
         assert words not in steps[step - 1].text and words in steps[step].text
     output, goal, workflow = headless.results[7:10]
     assert not output.is_error and not goal.is_error
-    assert workflow.json["capability"]["status"] == "on-demand"
+    assert workflow.json["capability"]["status"] == "active"
 
 
 def test_offering_only_appends_to_what_the_provider_has_cached(headless):

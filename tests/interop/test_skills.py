@@ -139,3 +139,17 @@ def test_a_subagents_limits_cover_tools_that_do_the_same(
 
     for session in (child, grandchild):
         assert (_subagents.judge(session, ToolRequest(tool, arguments)) is None) == allowed
+
+
+@pytest.mark.parametrize("count", [20, 150])
+def test_many_subagents_are_listed_within_a_bound(app, host, machine, write, count):
+    for n in range(count):
+        write(f"~/.claude/agents/a{n}.md", f"---\nname: a{n}\ndescription: {'审' * 300}\n---\nGo.")
+    host.name = "dsh"
+    session = app.open_session(host, machine.workspace)
+    names = session.run_tool("agent", {"subagent_type": "?", "prompt": "Go"}, Call(session)).text
+    description = session.tools.find("agent").description
+
+    assert len(description.encode()) < 7500 and description.count(": 审") == min(count, 100)
+    assert ("50 more" in description) == (count == 150)
+    assert all(f"a{n}," in names for n in range(count))

@@ -10,6 +10,7 @@ from threading import Event
 from typing import Any
 
 from omd_contracts.commands import Prompt, commands_of
+from omd_contracts.echoes import without_echoes
 from omd_contracts.hooks import omd_bridge_methods, omd_pages, omd_prompt
 from omd_contracts.session_events import PermissionChanged, TurnStopping
 from omd_contracts.wording import for_the_chat
@@ -36,7 +37,6 @@ from omd_core.hooks import omd_context, omd_guards, omd_observers
 
 from . import _skills
 from ._chat.outcomes import heard
-from ._echoes import without_echoes
 from ._guarding import judge_call, screen_result
 from ._host import HarnessHost, state_of
 from ._rpc import Params, Peer

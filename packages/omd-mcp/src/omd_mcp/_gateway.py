@@ -7,6 +7,7 @@ import attrs
 from mcp import types
 
 from omd_contracts.commands import Command, commands_of
+from omd_contracts.echoes import without_echoes
 from omd_core import Call, OmdError, Session, Tool, ToolResult, describe, schema_of, structure
 from omd_core.hooks import omd_tools
 
@@ -88,10 +89,11 @@ def get_prompt(session: Session, name: str, arguments: Mapping[str, str]) -> typ
 def call_tool(name: str, arguments: Mapping[str, Any], call: Call) -> ToolResult:
     session = call.session
     if name != GATEWAY:
-        return session.call_tool(name, arguments, call)
+        return without_echoes(session, arguments, session.call_tool(name, arguments, call))
     given = structure({k: v for k, v in arguments.items() if v is not None}, _Arguments, GATEWAY)
     if not given.describe:
-        return session.call_tool(given.tool, given.arguments, call)
+        result = session.call_tool(given.tool, given.arguments, call)
+        return without_echoes(session, given.arguments, result)
     if (tool := session.tools.find(given.tool)) is None:
         raise OmdError(f"There is no tool {given.tool!r}.")
     return ToolResult.of(tool.definition())

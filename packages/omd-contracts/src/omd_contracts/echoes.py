@@ -27,6 +27,8 @@ def without_echoes(session: Session, arguments: object, result: ToolResult) -> T
             sent = session.shared(_sent)
         case _:
             return result
+    if result.text != ToolResult.of(result.data).text:  # The tool or a guard wrote its own.
+        return result
     if id in sent:
         summary = {key: summary[key] for key in summary if key not in _TOLD_ONCE}
     long = {str(k): v for k, v in given.items() if isinstance(v, str) and len(v) >= _SHORTEST_ECHO}
