@@ -68,3 +68,35 @@ def test_steps_keep_their_numbers_when_one_is_dropped():
     text = markdown(f"{MARK}<article>{STORY}<ol>{items}</ol>{paragraphs(TOPICS, 9)}</article>")
 
     assert f"(3) {paragraph('ice')}" in text
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<div class='math'>\\[ E = mc^2 \\]</div>", "E = mc^2"),
+        ("<p>So <script type='math/tex'>a^2_n</script>.</p>", "`\\(a^2_n\\)`"),
+        ("<div class='math'><p><img alt='e^x=1' src='/f.png'></p></div>", "`\\(e^x=1\\)`"),
+        (f"<p>{paragraph('fog')} <nobr>7 kg</nobr> of <x-term>salt</x-term></p>", "7 kg of salt"),
+        (f"<p>{paragraph('fog')} <ruby>霧<rt>きり</rt></ruby></p>", "霧"),
+        (f"<p>{paragraph('fog')} Two<span> </span>words</p>", "Two words"),
+        (f"<div>{paragraph('fog')} Two<div></div>words</div>", "Two words"),
+        (paragraph("fog"), paragraph("fog")),
+    ],
+)
+def test_nothing_is_lost_in_the_middle_of_a_story(html, expected):
+    story = f"<article>{STORY}{html}{paragraphs(TOPICS, 9)}</article>"
+    text = markdown(f"{MARK}<div>{story}{COMMENTS}</div>")
+
+    assert expected in text and "insults" not in text
+
+
+def test_a_formula_that_ends_the_story_stays():
+    formula = "<div><math><mi>y</mi><mo>=</mo><mn>77</mn></math></div>"
+
+    assert "77" in markdown(f"{MARK}<article>{STORY}{formula}</article>")
+
+
+def test_a_story_written_straight_into_the_body_stays():
+    text = markdown(MARK + "<br><br>".join(map(paragraph, TOPICS)))
+
+    assert all(paragraph(topic) in text for topic in TOPICS)

@@ -13,7 +13,7 @@ from itertools import takewhile
 from lxml import etree
 from lxml.html import HtmlElement
 
-from ._blocks import Block, blocks_of
+from ._blocks import INLINE, Block, blocks_of
 from ._notation import write_numbers
 
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
@@ -108,6 +108,8 @@ class _Extraction:
     def _belongs(self, at: int, *, within: bool) -> bool:
         block = self.blocks[at]
         tag, found = block.element.tag, block in self.found
+        if block.is_formula and not block.is_link:
+            return True
         if block.is_whole:
             return found or tag == "pre" or (within and not block.is_link)
         if block.is_link:
@@ -119,7 +121,8 @@ class _Extraction:
             )
         if tag in _HEADINGS:
             return within and self.blocks[at + 1] in self.found
-        return within and block.is_prose and tag in ("p", "dd")
+        is_bare = block.element in self._parents or (tag == "div" and not block.element.attrib)
+        return within and block.is_prose and (tag in ("p", "dd") or is_bare)
 
 
 def _runs(words: list[str]) -> Iterator[tuple[str, str, str]]:
@@ -139,5 +142,7 @@ def _remove_others(body: HtmlElement, blocks: list[Block], kept: set[Block]) -> 
         if ordered in needed and not needed.issuperset(ordered.findall("li")):
             write_numbers(ordered)
     for element in [child for parent in needed for child in parent if child not in needed]:
-        element.drop_tree()
+        if element.tag not in INLINE or element.text_content():  # It kept two words apart.
+            element.tail = f" {element.tail or ''}"
+        element.tag = "img"  # Removing them one by one would copy the text around them each time.
     etree.strip_elements(body, "img", with_tail=False)

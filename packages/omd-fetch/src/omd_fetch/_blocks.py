@@ -7,9 +7,9 @@ from lxml.html import HtmlElement, defs
 
 from ._tables import holds_data
 
-_INLINE = (
-    defs.phrase_tags | defs.font_style_tags | defs.special_inline_tags | {"mark", "time", "wbr"}
-)
+INLINE = defs.phrase_tags | defs.font_style_tags | defs.special_inline_tags
+INLINE |= {"bdi", "data", "mark", "nobr", "rb", "rp", "rt", "ruby", "time", "wbr"}
+_TEX_OPENINGS = ("\\(", "\\[", "$$", "\\begin{")
 _SHORTEST_PROSE = 80  # Characters.
 
 
@@ -35,6 +35,11 @@ class Block:
     def is_prose(self) -> bool:
         return self.size >= _SHORTEST_PROSE and not self.is_link
 
+    @property
+    def is_formula(self) -> bool:
+        has_mathml = self.is_whole and self.element.find(".//math") is not None
+        return has_mathml or "".join(self.pieces).lstrip().startswith(_TEX_OPENINGS)
+
 
 def blocks_of(root: HtmlElement) -> list[Block]:
     """The blocks that have text, in the order of their first words."""
@@ -49,7 +54,8 @@ def blocks_of(root: HtmlElement) -> list[Block]:
         block, in_link = known[element]
         for element in reversed(unknown):
             tag = element.tag
-            if not (tag in _INLINE or block.is_whole or tag == "math"):
+            is_custom_word = "-" in tag and block.element.tag == "p"
+            if not (tag in INLINE or is_custom_word or block.is_whole or tag == "math"):
                 block = Block(element, tag == "pre" or (tag == "table" and holds_data(element)))
             block.is_whole |= tag == "math"
             in_link |= tag == "a"
@@ -66,7 +72,7 @@ def blocks_of(root: HtmlElement) -> list[Block]:
         block, in_link = locate(owner.getparent() if text.is_tail else owner)
         if not block.size:
             found.append(block)
-        block.pieces.append(f" {text}" if owner.tag == "br" or owner.tag not in _INLINE else text)
+        block.pieces.append(f" {text}" if owner.tag == "br" or owner.tag not in INLINE else text)
         block.places.append((owner, "tail" if text.is_tail else "text"))
         block.size += size
         block.linked += size * in_link

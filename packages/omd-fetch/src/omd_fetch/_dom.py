@@ -8,7 +8,7 @@ from ada_url import join_url
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, tostring
 
-from ._notation import spell_out, write_numbers
+from ._notation import spell_out, write_formulas, write_numbers
 from ._tables import simplify_tables, with_line_breaks
 
 _NEVER_SHOWN = ("script", "style", "template", "svg", "iframe", "link")
@@ -61,6 +61,7 @@ def parse(source: bytes) -> tuple[HtmlElement, HtmlElement]:
         etree.SubElement(body, "p").text = body.tail
     body.extend([*body.itersiblings(), *page.itersiblings(etree.Element)])
     metadata = page.xpath("//script[@type='application/ld+json']/text()")
+    write_formulas(page)
     etree.strip_elements(page, *_NEVER_SHOWN, with_tail=False)
     for text in metadata:
         etree.SubElement(page, "script", type="application/ld+json").text = text

@@ -7,6 +7,18 @@ from lxml.html import HtmlElement
 _STRUCK_OUT = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.I)
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*(pre|break-spaces)", re.I)
 _CODE = ("pre", "code", "kbd", "samp", "tt")
+_FORMULAS = (
+    "//script[starts-with(@type, 'math/tex')] | //img[normalize-space(@alt)]"
+    "[ancestor-or-self::*[position() < 4][@class='math' or @class='latex' or @class='tex']]"
+)
+
+
+def write_formulas(page: HtmlElement) -> None:
+    """Turn the TeX that MathJax keeps in scripts, and others in a picture's ``alt``, into text."""
+    for element in page.xpath(_FORMULAS):
+        tex = element.get("alt") or element.text or ""
+        element.clear(keep_tail=True)
+        element.tag, element.text = "code", f"\\({tex.strip()}\\)"
 
 
 def spell_out(root: HtmlElement) -> None:
