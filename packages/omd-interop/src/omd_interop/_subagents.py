@@ -32,6 +32,7 @@ from ._templates import Template
 TOOL = "agent"
 _KEPT_FIELDS = ("tools", "disallowedtools")
 _REPORTS_BACK = "send_message"
+_MAX_LISTED, _MAX_LISTED_BYTES = 100, 7000
 _ENTRY = re.compile(r"([\w*.:-]+)(?:\(([^)]*)\))?")
 
 
@@ -65,10 +66,25 @@ def _available(session: Session) -> dict[str, Template]:
     return {found.item.name: found.item for found in reversed(usable(session, "agents"))}
 
 
+def _listing(available: Mapping[str, Template]) -> str:
+    """A line for each definition. In a long list, the nearest share the bytes equally."""
+    lines = {name: f"- {name}: {each.summary}" for name, each in available.items()}
+    names = sorted(list(lines)[-_MAX_LISTED:])
+    encoded = [lines[name].encode(errors="replace") for name in names]
+    is_long = sum(map(len, encoded)) > _MAX_LISTED_BYTES
+    listed = [
+        line[: max(len(name.encode()) + 2, _MAX_LISTED_BYTES // len(names))] if is_long else line
+        for name, line in zip(names, encoded, strict=True)
+    ]
+    more = len(lines) - len(names)
+    rest = f"\nThere are {more:,} more. The subagent_type ? names them all." if more else ""
+    return b"\n".join(listed).decode(errors="ignore") + rest
+
+
 def offer(session: Session) -> None:
     """Give the model the tool while there is a definition for it to use."""
     team, available = session.shared(_team), _available(session)
-    listing = "\n".join(f"- {name}: {available[name].summary}" for name in sorted(available))
+    listing = _listing(available)
     if listing == team.offered:
         return
     team.offered = listing
@@ -76,10 +92,11 @@ def offer(session: Session) -> None:
         session.tools.remove(TOOL)
         return
     summary = "Delegate a task to one of the user's named subagents."
+    choices = {"enum": sorted(available)} if len(available) <= _MAX_LISTED else {}
     schema = {
         "type": "object",
         "properties": {
-            "subagent_type": {"type": "string", "enum": sorted(available)},
+            "subagent_type": {"type": "string", **choices},
             "description": {"type": "string", "description": "3 to 5 words, for display"},
             "prompt": {"type": "string", "description": "The whole task; it sees nothing else"},
         },
