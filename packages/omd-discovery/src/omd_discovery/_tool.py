@@ -50,10 +50,10 @@ def run(arguments: Arguments, call: Call) -> dict[str, Any]:
     found = search(call, arguments.query, kinds, limit)
     if not found.hits:
         return {"hits": [], **_unmet(session, arguments.query, found.gap, found.notes)}
-    _offer(session, [capability for capability, _ in found.hits])
+    offered = _offer(session, [capability for capability, _ in found.hits])
     hits = [
         {**as_row(capability, longest_summary=_LONGEST_SUMMARY), "score": score}
-        for capability, score in found.hits
+        for capability, (_, score) in zip(offered, found.hits, strict=True)
     ]
     return {"hits": hits} | ({"message": " ".join(found.notes)} if found.notes else {})
 
@@ -65,7 +65,7 @@ def _show(session: Session, ref: str) -> dict[str, Any]:
     capability = known.get(ref) or known.get(unquote(ref)) or known.get(f"tool:{ref}")
     if capability is None:
         raise OmdError(f"There is no capability {ref[:200]!r}. Search to find its ref.")
-    _offer(session, [capability])
+    [capability] = _offer(session, [capability])
     # An offered tool's whole description comes with the next request.
     follows = session.host.keeps_sessions and capability.kind == "tool"
     row = as_row(capability, longest_summary=_LONGEST_SUMMARY if follows else None)
@@ -75,9 +75,16 @@ def _show(session: Session, ref: str) -> dict[str, Any]:
     return {"capability": row}
 
 
-def _offer(session: Session, capabilities: list[Capability]) -> None:
+def _offer(session: Session, capabilities: list[Capability]) -> list[Capability]:
+    """Offer the tools that these call for, and return them with the status that they then have."""
     names = (capability.next_call.get("tool") for capability in capabilities)
     session.tools.offer(*dict.fromkeys(name for name in names if name))
+    return [
+        attrs.evolve(each, status="active")
+        if session.host.keeps_sessions and each.status == "on-demand" and each.tool
+        else each
+        for each in capabilities
+    ]
 
 
 def _unmet(session: Session, query: str, gap: str, notes: list[str]) -> dict[str, Any]:
