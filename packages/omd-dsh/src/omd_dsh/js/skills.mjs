@@ -6,10 +6,13 @@ import { message, textOf } from './messages.mjs'
 
 // For each lookup in flight, the names that Python serves.
 const served = new WeakMap()
+// By source, the path of a skill that Python serves. Reading and watching its folder again is slow.
+const examples = new Map()
+const isServed = ({ source, path }) => source.startsWith('user-') && examples.get(source)?.startsWith(`${path}/`)
 
 // Web presets carry their own copies of this provider, which no patch row can reach.
 const provider = FileSystemSkillProvider.prototype
-wrap(provider, 'roots', async (roots, cwd) => (await roots(cwd)).filter((root) => root.projectRoot === undefined))
+wrap(provider, 'roots', async (roots, cwd) => (await roots(cwd)).filter((root) => root.projectRoot === undefined && !isServed(root)))
 wrap(provider, 'list', async (list, options) => {
   const found = await list(options)
   const candidates = (found.candidates ?? found).filter(({ name }) => !served.get(options)?.has(name))
@@ -28,7 +31,10 @@ export function serveSkills(ctx, omd) {
       async list(options) {
         const skills = await omd.call('skills.list', lookup(options))
         served.set(options, new Set(skills.map(({ name }) => name)))
-        for (const { name, title } of skills) titles.set(name, title)
+        for (const { name, title, source, path } of skills) {
+          titles.set(name, title)
+          examples.set(source, path)
+        }
         return skills
       },
       get: async ({ name }, options) => await omd.call('skills.get', { ...lookup(options), name }) ?? undefined,
