@@ -78,8 +78,11 @@ def test_steps_keep_their_numbers_when_one_is_dropped():
         ("<div class='math'><p><img alt='e^x=1' src='/f.png'></p></div>", "`\\(e^x=1\\)`"),
         (f"<p>{paragraph('fog')} <nobr>7 kg</nobr> of <x-term>salt</x-term></p>", "7 kg of salt"),
         (f"<p>{paragraph('fog')} <ruby>霧<rt>きり</rt></ruby></p>", "霧"),
-        (f"<p>{paragraph('fog')} Two<span> </span>words</p>", "Two words"),
-        (f"<div>{paragraph('fog')} Two<div></div>words</div>", "Two words"),
+        (
+            f"<p>{paragraph('fog')} <span>Two</span><span> </span><span>words</span></p>",
+            "Two words",
+        ),
+        (f"<div>{paragraph('fog')} <span>Two</span><hr><span>words</span></div>", "Two words"),
         (paragraph("fog"), paragraph("fog")),
     ],
 )
