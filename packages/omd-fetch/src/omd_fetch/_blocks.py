@@ -54,7 +54,7 @@ def blocks_of(root: HtmlElement) -> list[Block]:
         block, in_link = known[element]
         for element in reversed(unknown):
             tag = element.tag
-            is_custom_word = "-" in tag and block.element.tag == "p"
+            is_custom_word = "-" in str(tag) and block.element.tag == "p"
             if not (tag in INLINE or is_custom_word or block.is_whole or tag == "math"):
                 block = Block(element, tag == "pre" or (tag == "table" and holds_data(element)))
             block.is_whole |= tag == "math"
