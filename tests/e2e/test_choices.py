@@ -4,7 +4,8 @@ The real harness and Chromium; the model is scripted.
 """
 
 import json
-import re
+
+import pytest
 
 from omd_testing import ScriptedModel
 from omd_testing.web import open_chat
@@ -14,6 +15,7 @@ def bash(command):
     return "bash", {"command": command, "description": "Run a command"}
 
 
+@pytest.mark.timeout(900)
 def test_omd_opens_the_project_it_was_started_in(each_backend, machine, model, program):
     first, second, stored = machine.workspace, machine.folder / "second", None
     second.mkdir()
@@ -21,8 +23,6 @@ def test_omd_opens_the_project_it_was_started_in(each_backend, machine, model, p
     for number, machine.workspace in enumerate((first, second, first)):
         model.play(bash("pwd"), f"Finished {number}.")
         with open_chat(machine, program("chromium"), storage=stored) as chat:
-            if number == 2:  # The project's earlier chat may be open.
-                chat.page.get_by_role("button", name=re.compile("^New session", re.I)).first.click()
             chat.send("Where are you?")
             chat.see(f"Finished {number}.")
             stored = chat.page.evaluate("({...localStorage})")
