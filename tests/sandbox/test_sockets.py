@@ -14,6 +14,7 @@ import attrs
 import pytest
 
 from omd_core import Workspace
+from omd_dsh import _visitors
 from omd_sandbox import (
     backend,
     confine,
@@ -144,15 +145,22 @@ def test_a_read_only_command_reaches_no_daemon(machine, stand_ins, each_backend)
     assert b"denied the socket" in subprocess.run(argv, capture_output=True).stderr
 
 
-def test_every_tcp_socket_made_inside_keeps_its_mark(policy):
+def test_every_tcp_socket_made_inside_keeps_its_mark(policy, machine, monkeypatch):
     argv, local = [sys.executable, "-ISc", MARKED], ip_address("127.0.0.1")
     with spawn(argv, attrs.evolve(policy, sockets=()), env={}, stdin=-1, stdout=-1) as process:
         inside = json.loads(process.stdout.readline())
         with socket.create_connection(("127.0.0.1", inside[0][1])) as own:
             ours = [own.getsockname()[1], inside[0][1], os.fstat(own.fileno()).st_ino]
             marks = [is_sandboxed_socket((local, a), (local, b), n) for a, b, n in [*inside, ours]]
+            # As root, a command can hide its socket and give it to another user.
+            monkeypatch.setattr(_visitors, "_holder", lambda *_: None)
+            with machine.app() as app, monkeypatch.context() as patch:
+                patch.setattr(os, "getuid", lambda: -1)
+                ends = [[(str(local), port) for port in end[:2]] for end in (inside[0], ours)]
+                said = [_visitors.refusal(app, {"client": a, "server": b}, None) for a, b in ends]
         process.communicate(b"\n")
 
+    assert "in the sandbox" in said[0] and said[1] is None
     assert marks_sockets() and marks == [True, True, True, False]
 
 

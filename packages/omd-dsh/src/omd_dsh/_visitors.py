@@ -51,12 +51,10 @@ def refusal(app: App, params: Mapping[str, Any], _cancelled: Event) -> str | Non
     holder = _holder(theirs.inode, app.shared(_recent_holders))
     if holder is not None:
         return _SANDBOXED if is_sandboxed(holder) else None
-    if theirs.user != os.getuid():  # The sandbox cannot change its user.
-        return None
-    if not app.environ.get("SSH_CONNECTION"):
-        return _UNSEEN
-    is_marked = app.shared(_has_marks) and is_sandboxed_socket(client, server, theirs.inode)
-    return _SANDBOXED if is_marked else None
+    # The mark comes first, since a sandbox of root's can give its socket to another user.
+    if app.shared(_has_marks) and is_sandboxed_socket(client, server, theirs.inode):
+        return _SANDBOXED
+    return None if theirs.user != os.getuid() or app.environ.get("SSH_CONNECTION") else _UNSEEN
 
 
 def _has_marks(_app: App) -> bool:
