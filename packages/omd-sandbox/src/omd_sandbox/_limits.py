@@ -37,6 +37,7 @@ def _gaps(name: str) -> Iterator[str]:
     version = linux.landlock_version()
     if name == "landlock":
         yield "see other programs' command lines and the names in hidden folders"
+        yield "use what other programs keep in /dev/shm"
         if version < linux.SCOPES_SINCE:
             yield "signal your other processes"
     elif version < linux.RENAMES_SINCE:
