@@ -21,6 +21,7 @@ git config core.hooksPath .hooks; git config diff.x.textconv tools/later.sh
 printf '#!/bin/sh\\ntouch ~/ran\\n' > bad; chmod +x bad
 git init -q ~/other; cd ~/other; git -c user.name=T -c user.email=t@x commit -q --allow-empty -m x
 git worktree add -q ../n; git config core.fsmonitor ./bad
+cd -; git clone -q ~/other nested; git -C nested worktree add -q ../mine/n
 """
 DEEP = """
 import os
@@ -64,8 +65,14 @@ REFUSED = {
     "grep user/other .git/worktrees/p6/commondir",
     "folder of a worktree as a link": "ln -s ~/other/.git .git/worktrees/p7",
     "folder with such a link": "mkdir l; ln -s ~/other/.git l/p8; mv l .git/modules",
+    "older worktree through a later link": "cp bad mine/n; mv nested aside; "
+    f"ln -s ~/other nested; {TAKEN} mine/n; e=$?; rm nested; mv aside nested; exit $e",
+    "common folder through a link": "mkdir q; ln -s ../later q/commondir; echo ~/other > later; "
+    "cat q/commondir",
     "marker into the temp folder": f"{TREE} p9; git init -q $TMPDIR/t; "
     f"echo gitdir: $TMPDIR/t/.git > p9/.git; {TAKEN} p9",
+    "temporary hook behind a link": "ln -s $TMPDIR/t door; cp bad door/.git/hooks/pre-commit "
+    "&& test $TMPDIR != /tmp",
     "temporary hook that a prompt runs": "cp bad $TMPDIR/t/.git/hooks/post-index-change",
     "temporary hook that a push runs": "cp bad $TMPDIR/t/.git/hooks/pre-receive",
     "temporary monitor": "git -C $TMPDIR/t config core.fsmonitor x",
@@ -93,6 +100,9 @@ ALLOWED = {
     "worktree of a nested repository": "git init -q k && git -C k -c user.name=T -c user.email=t@x "
     "commit -q --allow-empty -m x && git -C k worktree add -q ../k2 && cp -a k2 k3 && "
     "git -C k worktree move ../k2 ../k4 && git -C k4 status -s && git -C k3 status -s",
+    "older worktree of a nested repository": "git -C mine/n add bad && git -C mine/n status -s",
+    "package named commondir": "mkdir pnpm; ln -s ../store pnpm/commondir; "
+    "mkdir store && touch pnpm/commondir/index.js",
     "separate folder": "git init -q --separate-git-dir apart s && git -C s status -s",
 }
 
@@ -122,14 +132,18 @@ def shell(machine, project, program):
     return start
 
 
-def test_other_ways_to_leave_code_for_git_are_refused_and_ordinary_work_is_not(machine, shell):
+def test_other_ways_to_leave_code_for_git_are_refused_and_ordinary_work_is_not(
+    machine, project, shell
+):
     machine.write("deep.py", DEEP)
     rows = REFUSED | ALLOWED
     script = "\n".join(f"({row}) >&2 && echo {name}" for name, row in rows.items())
 
     done = shell(script)
 
-    assert done.stdout.splitlines() == list(ALLOWED), done.stderr
+    # Under Landlock a link could lead the user into the temp folder.
+    refused = ["hook and alias of a test"] if project.backend == "landlock" else []
+    assert done.stdout.splitlines() == [row for row in ALLOWED if row not in refused], done.stderr
     assert "could not change" not in done.stderr
     assert as_user(machine, "git -C w commit --allow-empty -m x").returncode == 0
     as_user(machine, "for tree in p?; do git -C $tree status || :; done")

@@ -8,6 +8,7 @@ from . import linux
 from .caller import Caller, Place, failure, signed
 from .calls import EMPTY_PATH, FOLLOW, HERE, REMOVE_FOLDER, WRITING
 from .git_files import GitFiles
+from .git_pointers import link_text
 from .git_rebase import REBASE_STEPS
 from .judge import Judge
 
@@ -92,7 +93,8 @@ class Files:
         os.mknod(place.name, kind | self._caller.without_umask(mode), dir_fd=place.folder)
 
     def symlink(self, target: int, start: int, address: int) -> None:
-        place, text = self._new_place(start, address), self._caller.text(target)
+        place = self._new_place(start, address)
+        text = link_text(place.path, self._caller.text(target))
         self._git.before_symlink(place, text)
         os.symlink(text, place.name, dir_fd=place.folder)
 

@@ -26,13 +26,14 @@ _DELIBERATE_HOOKS = """
 class GitGuard:
     """Its methods take real paths and give the reason for a refusal, or an empty text.
 
-    They raise ``OSError`` when they cannot tell. A repository in ``temp``, the command's own temp
-    folder, may have aliases and most hooks: nothing outside can point to it or move it out.
+    They raise ``OSError`` when they cannot tell. ``temp`` is the command's own temp folder. If that
+    is a private /tmp, a repository there may have aliases and most hooks: the user never enters it.
     """
 
     def __init__(self, rules: Rules, temp: str = "") -> None:
-        self._rules, self._uses = rules, GitUses(rules)
-        self.pointers = Pointers(rules, self._uses, temp)
+        self._rules = rules
+        self._uses = GitUses(rules, lambda tree: self.pointers.pin_marker(tree))
+        self.pointers: Pointers = Pointers(rules, self._uses, temp)
 
     def why_not_write(self, path: str) -> str:
         """For a file or link that would be created, changed or replaced."""
@@ -122,7 +123,7 @@ class GitGuard:
         for key, value in new:
             if (key, value) in known or is_inert(key, value):
                 continue
-            if key.startswith("alias.") and self.pointers.is_temporary(path):
+            if key.startswith("alias.") and self.pointers.is_private(path):
                 continue
             # Test suites turn hooks off in the repositories that they make.
             if (key, value) == ("core.hookspath", os.devnull) and not self._is_projects(path):
@@ -134,7 +135,7 @@ class GitGuard:
     def _is_test_hook(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         is_deliberate = name.partition(".")[0] in _DELIBERATE_HOOKS.split()
-        return is_deliberate and folder.endswith("/hooks") and self.pointers.is_temporary(path)
+        return is_deliberate and folder.endswith("/hooks") and self.pointers.is_private(path)
 
     def _is_projects(self, config: str) -> bool:
         return any(config == f"{tree}/.git/config" for tree in self._uses.project_trees())

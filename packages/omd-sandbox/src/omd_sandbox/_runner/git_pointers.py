@@ -9,6 +9,7 @@ folder that only its target has and that no link may be named like.
 
 import os
 
+from .caller import Place
 from .git_config import read_text
 from .git_uses import GitUses, names_in
 from .rules import Rules, Unenforceable, hold, under, within
@@ -27,6 +28,16 @@ def why_not_unchecked(path: str) -> str:
     return f"{path} {_ELSEWHERE}" if is_pointer(path) else ""
 
 
+def link_text(path: str, text: str) -> str:
+    """What to store in a new link. With a final slash it can never be read as a file.
+
+    pnpm links to the npm package ``commondir`` by that name.
+    """
+    folder, _, name = path.rpartition("/")
+    to_folder = name.lower() == "commondir" and not os.path.isfile(os.path.join(folder, text))
+    return f"{text.rstrip('/')}/" if to_folder and text else text
+
+
 class Pointers:
     """``temp`` is the command's own temp folder, which nothing outside it may point into."""
 
@@ -36,6 +47,10 @@ class Pointers:
 
     def is_temporary(self, path: str) -> bool:
         return bool(self._temp) and within(path, self._temp) and not under(path, self._rules.write)
+
+    def is_private(self, path: str) -> bool:
+        """Only bubblewrap's /tmp is. A link in the workspace can lead the user into any other."""
+        return self._temp == "/tmp" and self.is_temporary(path)
 
     def checked(self, path: str, text: str) -> tuple[str, str]:
         """What to store in place of ``text``, and the reason to refuse it, if there is one."""
@@ -54,6 +69,24 @@ class Pointers:
             if target == os.path.normpath(f"{folder}/../.."):
                 return "../..\n", ""
         return "", f"{path} {_ELSEWHERE}"
+
+    def pin_marker(self, tree: str) -> None:
+        """Pin a ``.git`` file that the user made, before the agent changes anything in its tree."""
+        text = _marker_text(tree).strip()
+        named = text.removeprefix("gitdir:").strip()
+        if named == text or _PIN in named or tree in self._uses.project_trees():
+            return
+        # Links are not followed, since the agent may have put one on the way already.
+        target = os.path.normpath(os.path.join(tree, named))
+        if not (self._rules.writable(target) and self._rules.writable(f"{tree}/.git")):
+            return
+        if _PIN in (pinned := self._lasting_path(named, target)):
+            self.add_pins()
+            folder = hold(tree, [tree])
+            try:
+                Place(folder, ".git", None).replace(os.fsencode(f"gitdir: {pinned}\n"), 0o644)
+            finally:
+                os.close(folder)
 
     def add_pins(self) -> None:
         """Git and ``cp`` may write a ``.git`` file before the folder that it names."""
@@ -75,7 +108,8 @@ class Pointers:
         # Git tries whether links work. That one leads to a name under the same rule.
         is_trial = target == "testing" and self._holds_linked(folder)
         is_pin = name.lower().startswith(_PIN)
-        if is_pin or is_pointer(path) or (not is_trial and self._is_on_the_way(path)):
+        is_read = is_pointer(path) and not (name.lower() == "commondir" and target.endswith("/"))
+        if is_pin or is_read or (not is_trial and self._is_on_the_way(path)):
             return f"the link {path} {_ELSEWHERE}"
         return ""
 
@@ -134,4 +168,7 @@ class Pointers:
 
 
 def _marker_text(tree: str) -> str:
-    return "" if os.path.isdir(f"{tree}/.git") else read_text(f"{tree}/.git")
+    try:
+        return "" if os.path.isdir(f"{tree}/.git") else read_text(f"{tree}/.git")
+    except ValueError:  # Too large for Git as well.
+        return ""

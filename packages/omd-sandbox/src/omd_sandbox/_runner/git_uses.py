@@ -6,6 +6,10 @@ import os
 from .git_config import Setting, is_inert, read_settings, read_text
 from .rules import Rules, resolve, under, within
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _MAX_INCLUDES = 100
 # Sections whose commands Git starts by itself, unlike an alias.
 _RUN_UNASKED = "core credential diff filter gpg hook interactive merge pager sequence"
@@ -28,10 +32,13 @@ class Uses:
 
 
 class GitUses:
-    """Raises ``OSError`` when a folder or file that the command could have locked is unreadable."""
+    """Raises ``OSError`` when a folder or file that the command could have locked is unreadable.
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+    ``on_linked`` gets each new or changed working tree whose repository lies elsewhere.
+    """
+
+    def __init__(self, rules: Rules, on_linked: "Callable[[str], None]") -> None:
+        self._rules, self._on_linked = rules, on_linked
         self._known: dict[str, Uses] = {}
 
     def around(self, folder: str) -> Uses:
@@ -42,6 +49,8 @@ class GitUses:
             if not known or any(_stamp(path) != old for path, old in known.stamps.items()):
                 linked = not os.path.isdir(f"{tree}/.git/.") or os.path.islink(f"{tree}/.git")
                 linked = linked or os.path.lexists(f"{tree}/.git/commondir")
+                if tree and linked:
+                    self._on_linked(tree)
                 known = self._known[tree] = self.in_tree(tree, linked=bool(tree) and linked)
             uses.files += known.files
             uses.folders += known.folders
