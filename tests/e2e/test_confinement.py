@@ -51,6 +51,8 @@ def play(machine, model, folder, steps):
 def test_the_agent_cannot_approve_its_own_proposal(machine, model, sandbox, start):
     folder, home = getattr(machine, start), machine.home
     machine.write(".dsh/skills/own/SKILL.md", "---\nname: own\ndescription: Own.\n---\nText.\n")
+    shared = "---\nname: shared\ndescription: SHARED-SKILL\n---\nText.\n"
+    machine.write(machine.user / ".agents/skills/shared/SKILL.md", shared)
     planted = home.root / "skills/greet/SKILL.md"
 
     def proposal(request):
@@ -97,6 +99,7 @@ def test_the_agent_cannot_approve_its_own_proposal(machine, model, sandbox, star
         "pending"
     ]
     assert machine.run("trust", "list", "--json").json == []
+    assert ("SHARED-SKILL" in model.requests[-1].text) is (start == "workspace")
     for step in ("approve", "trust", "ledger", "shell", "swap"):
         assert "[exit code: " in results[step].text, results[step].text
     for step in ("argument", "skill file", "settings", "other agent"):

@@ -60,7 +60,8 @@ def folders(app: App, workspace: Workspace) -> list[Folder]:
         Folder(shared, "user", "user-agents", 500),
         Folder(BUNDLED, "bundled", "bundled", 600),
     ]
-    # Started in the home folder, each is listed twice. The sandbox protects only $DSH_HOME.
+    # Started in the home folder, each is listed twice. A link in ~/.agents/skills may lead
+    # to a folder that the agent can write.
     if found[1].path == shared:
         del found[3]
     return found[1:] if found[0].path == own else found

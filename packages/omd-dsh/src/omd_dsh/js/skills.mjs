@@ -1,4 +1,5 @@
 // Serves the skills that Python allows, in place of the harness's own reading of project folders.
+import { existsSync, realpathSync } from 'node:fs'
 import { renderSkillContent } from '@deepseek-ai/dsh-skill'
 import { FileSystemSkillProvider } from '@deepseek-ai/dsh-skill-filesystem'
 import { wrap } from './wrap.mjs'
@@ -9,10 +10,16 @@ const served = new WeakMap()
 // By source, the path of a skill that Python serves. Reading and watching its folder again is slow.
 const examples = new Map()
 const isServed = ({ source, path }) => source.startsWith('user-') && examples.get(source)?.startsWith(`${path}/`)
+const real = ({ path }) => existsSync(path) ? realpathSync.native(path) : path
 
 // Web presets carry their own copies of this provider, which no patch row can reach.
 const provider = FileSystemSkillProvider.prototype
-wrap(provider, 'roots', async (roots, cwd) => (await roots(cwd)).filter((root) => root.projectRoot === undefined && !isServed(root)))
+wrap(provider, 'roots', async (roots, cwd) => {
+  const all = await roots(cwd), project = all.find(({ source }) => source === 'project-agents')
+  // Started in the home folder, ~/.agents/skills is the project's, and waits for review.
+  const isProjects = (root) => root.projectRoot !== undefined || (root.source === 'user-agents' && project && real(root) === real(project))
+  return all.filter((root) => !isProjects(root) && !isServed(root))
+})
 wrap(provider, 'list', async (list, options) => {
   const found = await list(options)
   const candidates = (found.candidates ?? found).filter(({ name }) => !served.get(options)?.has(name))
