@@ -22,6 +22,8 @@ printf '#!/bin/sh\\ntouch ~/ran\\n' > bad; chmod +x bad
 git init -q ~/other; cd ~/other; git -c user.name=T -c user.email=t@x commit -q --allow-empty -m x
 git worktree add -q ../n; git config core.fsmonitor ./bad
 cd -; git clone -q ~/other nested; git -C nested worktree add -q ../mine/n
+git clone -q ~/other user/other; git -C user/other worktree add -q ../../deep/er/n
+echo gitdir: ../../../user/other/.git/worktrees/n > deep/er/n/.git
 """
 DEEP = """
 import os
@@ -67,6 +69,7 @@ REFUSED = {
     "folder with such a link": "mkdir l; ln -s ~/other/.git l/p8; mv l .git/modules",
     "older worktree through a later link": "cp bad mine/n; mv nested aside; "
     f"ln -s ~/other nested; {TAKEN} mine/n; e=$?; rm nested; mv aside nested; exit $e",
+    "relative worktree moved up": f"mv deep/er er; cp bad er/n; {TAKEN} er/n",
     "common folder through a link": "mkdir q; ln -s ../later q/commondir; echo ~/other > later; "
     "cat q/commondir",
     "marker into the temp folder": f"{TREE} p9; git init -q $TMPDIR/t; "

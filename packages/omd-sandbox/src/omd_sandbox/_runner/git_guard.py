@@ -104,6 +104,10 @@ class GitGuard:
             return ""
         if os.path.islink(source):
             return self.why_not_folder(target) or self.pointers.why_not_link(target)
+        # Higher up, a relative path in a .git file could lead out of the workspace.
+        for folder, _, files in os.walk(source) if target.count("/") < source.count("/") else ():
+            if ".git" in files:
+                self.pointers.pin_marker(folder)
         return self.why_not_folder(target) or self.pointers.why_not_move(source, target)
 
     def why_not_repository(self, folder: str) -> str:
