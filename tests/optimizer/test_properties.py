@@ -1,6 +1,6 @@
 import sqlite3
 import threading
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -72,7 +72,8 @@ def test_no_sequence_of_calls_changes_anything_but_the_policy(
             elif call == "slash":
                 slash(session, f"{first} {second}")
             elif call == "page":
-                page(app)
+                with chdir(machine.workspace):
+                    page(app, {"project": first})
             else:
                 observe(session, TurnRecorded(turn))
         assert all_but_the_policy(machine) == before

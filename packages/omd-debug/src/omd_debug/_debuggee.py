@@ -132,8 +132,10 @@ class Debuggee:
             return {}
         if (self.policy.backend or backend()) != "landlock":
             return {}
-        supervisor = self._process.pid
-        adapter = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()[0]
+        adapter = str(self._process.pid)
+        # The sandbox's own processes stand above the adapter, which has no child yet.
+        while children := Path(f"/proc/{adapter}/task/{adapter}/children").read_text().split():
+            adapter = children[0]
         stderr = f"/proc/{adapter}/fd/2"
         paths = {"input": "/dev/null", "output": stderr, "error": stderr}
         commands = [f"settings set target.{name}-path {path}" for name, path in paths.items()]
