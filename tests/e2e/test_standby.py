@@ -30,6 +30,11 @@ def waiting_runners():
     return found
 
 
+def searching(runners):
+    """Those that wait for a grep, which unlike a shell has no temp folder."""
+    return {runner for runner in runners if "--temp" not in runner.cmdline()}
+
+
 def birth_of(process):
     return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[19]
 
@@ -75,9 +80,8 @@ def seen(request, tmp_path_factory):
         machine.write(machine.user / "fresh", "made meanwhile")
         (machine.user / "draft").replace(machine.home.root / ".env")
         found["moved"] = yield from answer_to(shell("cat ~/fresh ~/.dsh/.env"))
-        shells = eventually(waiting_runners)
         yield "grep", {"pattern": "é"}
-        runners = eventually(lambda: waiting_runners() - shells)
+        runners = eventually(lambda: searching(waiting_runners()))
         found["grep"] = yield from answer_to(("grep", {"pattern": "é"}))
         found["grep used"] = bool(runners) and not runners & waiting_runners()
         found["too long"] = yield from answer_to(shell(": " + "é" * 70_000))

@@ -5,6 +5,7 @@ import site
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from omd_core import Home
@@ -17,11 +18,17 @@ _CONFIG_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "DSH_AGE
 
 
 def user_home(environ: Mapping[str, str]) -> str:
-    return str(Home.from_environment(environ).user)
+    return _user_folders(environ.get("HOME", ""), environ.get("XDG_CACHE_HOME", ""))[0]
 
 
 def user_cache(environ: Mapping[str, str]) -> str:
-    return str(Home.from_environment(environ).user_cache)
+    return _user_folders(environ.get("HOME", ""), environ.get("XDG_CACHE_HOME", ""))[1]
+
+
+@lru_cache  # Every tool call's policy asks several times.
+def _user_folders(user: str, cache: str) -> tuple[str, str]:
+    home = Home.from_environment({"HOME": user, "XDG_CACHE_HOME": cache})
+    return str(home.user), str(home.user_cache)
 
 
 def git_settings(environ: Mapping[str, str]) -> list[str]:
