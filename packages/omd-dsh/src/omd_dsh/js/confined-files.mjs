@@ -1,7 +1,7 @@
 // A background job can swap a path for a link between a check and its use. So each file or folder
 // is held open, checked under the name that the kernel gives it, and used through the descriptor.
 import { isUtf8 } from 'node:buffer'
-import { closeSync, constants, openSync, readFileSync, readlinkSync } from 'node:fs'
+import { closeSync, constants, linkSync, openSync, readFileSync, readlinkSync, rmSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
 import { FsError } from '@deepseek-ai/dsh-fs'
@@ -42,7 +42,8 @@ async function inFolder(path, use) {
 }
 
 // The harness's own write and edit read the old content by name. This writer reads none.
-const writer = { __proto__: local, config: { diffBasisMaxBytes: 0 }, internals: {}, locks: new Map() }
+const internals = { linkFile: linkSync, removeStagingDir: (path) => rmSync(path, { recursive: true, force: true }) }
+const writer = { __proto__: local, config: { diffBasisMaxBytes: 0 }, internals, locks: new Map() }
 const withLf = (text) => text.replaceAll('\r\n', '\n')
 
 // Gives `use` what is there now, held and with its status. A link is not followed.
@@ -135,7 +136,8 @@ export function confineFiles(wrap, { credentials, currentCall, readRefusal, begi
       const policy = given ?? this.ctx.sandboxPolicy.resolve()
       if (policy.mode === 'danger-full-access') return original(target, what, expected, signal, policy)
       // The harness's own check knows neither the opened paths nor that the real /tmp is not the agent's.
-      const checked = await (policy.mode === 'workspace-write' ? this.resolve(target.displayPath) : this.checkedTarget(target, policy))
+      if (policy.mode !== 'workspace-write') await this.checkedTarget(target, policy)
+      const checked = CAN_HOLD ? target : await this.resolve(target.displayPath)
       const path = checked.targetKey
       return ifAllowed({ ...policy, path, call: currentCall() }, () => {
         if (!CAN_HOLD) return local[method].call(this, checked, what, expected, signal)

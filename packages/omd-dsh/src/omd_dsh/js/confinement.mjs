@@ -29,8 +29,8 @@ export async function apply(ctx) {
   const current = new AsyncLocalStorage()
   ctx.on('tools/execute', async ({ agent, name, callId }, next) => {
     const policy = ctx.sandboxPolicy.resolve({ session: agent?.session })
-    const cwd = ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot
-    const search = name === 'grep' && await askSandbox('sandbox.search', { ...policy, cwd, call: callId })
+    const search = name === 'grep' && await askSandbox('sandbox.search',
+      { ...policy, cwd: ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot, call: callId })
     const confines = name === 'bash' && policy.mode !== 'danger-full-access'
     const shells = confines ? [askSandbox('sandbox.prefix', policy).catch(() => null)] : []
     return current.run({ call: callId, policy, search, shells }, next)
