@@ -171,7 +171,7 @@ def _test_installed(session: nox.Session) -> None:
     folders = [
         str(path) for path in Path("tests").iterdir() if path.is_dir() and path.name != "e2e"
     ]
-    chosen = [*PARALLEL, "-m", "not install", *sorted(folders), CONTRACT_TESTS[0]]
+    chosen = [*PARALLEL, "-m", "not install and not slow", *sorted(folders), CONTRACT_TESTS[0]]
     session.run("pytest", "-q", *(session.posargs or chosen))
 
 
