@@ -112,9 +112,9 @@ def _unmet_ranges(bundles: list[Bundle]) -> Iterator[str]:
                 yield f"{needs}, which is not installed."
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class BundleLayer(Layer):
-    bundle: Bundle
+    bundle: Bundle = attrs.field(kw_only=True)
 
 
 def chosen_layers(name: str) -> list[BundleLayer]:
