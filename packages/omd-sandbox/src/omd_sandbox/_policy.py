@@ -11,17 +11,13 @@ import attrs
 def _paths(paths: Iterable[str | Path]) -> tuple[Path, ...]:
     if isinstance(paths, str):
         raise TypeError(f"expected a list of paths, not the text {paths!r}")
-    return tuple(dict.fromkeys(_absolute(os.fspath(path)) for path in paths))
-
-
-def _absolute(path: str) -> Path:
-    return _tidied(path if path.startswith("/") else os.path.abspath(path))
+    return _tidied(*(p if p.startswith("/") else os.path.abspath(p) for p in map(os.fspath, paths)))
 
 
 # Policies are rebuilt for every tool call, from mostly the same paths.
-@lru_cache(maxsize=1024)
-def _tidied(path: str) -> Path:
-    return Path(os.path.normpath(path))
+@lru_cache(maxsize=256)
+def _tidied(*paths: str) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.normpath(path)) for path in paths))
 
 
 def _paths_or_none(paths: Iterable[str | Path] | None) -> tuple[Path, ...] | None:

@@ -23,7 +23,14 @@ function open() {
   const send = (message) => { if (!dead) socket.write(JSON.stringify({ jsonrpc: '2.0', ...message }) + '\n') }
 
   const rpc = {
-    notify: (method, params) => send({ method, params }),
+    notify(method, params) {
+      // Each write wakes Python, so notices go out together, or with the next call.
+      if (!socket.writableCorked) {
+        socket.cork()
+        setImmediate(() => socket.uncork())
+      }
+      send({ method, params })
+    },
     handle(method, handler) {
       handlers.set(method, handler)
       return () => handlers.delete(method)
@@ -37,6 +44,7 @@ function open() {
         return await new Promise((resolve, reject) => {
           waiting.set(id, { resolve, reject })
           send({ id, method, params })
+          socket.uncork()
         })
       } finally {
         waiting.delete(id)
