@@ -19,20 +19,16 @@ def shell(command):
     return "bash", {"command": command, "description": "Run a command"}
 
 
-def waiting_runners():
+def waiting_runners(program=""):
     found = set()
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error, OSError):
             call = Path(f"/proc/{child.pid}/syscall").read_text().split()
             # Blocked in a call on its channel, so it has said that it is ready.
-            if "--standby" in child.cmdline() and call[1:2] == ["0x7"]:
+            words = child.cmdline()
+            if "--standby" in words and words[-1].endswith(program) and call[1:2] == ["0x7"]:
                 found.add(child)
     return found
-
-
-def searching(runners):
-    """Those that wait for a grep, which unlike a shell has no temp folder."""
-    return {runner for runner in runners if "--temp" not in runner.cmdline()}
 
 
 def birth_of(process):
@@ -81,7 +77,7 @@ def seen(request, tmp_path_factory):
         (machine.user / "draft").replace(machine.home.root / ".env")
         found["moved"] = yield from answer_to(shell("cat ~/fresh ~/.dsh/.env"))
         yield "grep", {"pattern": "é"}
-        runners = eventually(lambda: searching(waiting_runners()))
+        runners = eventually(lambda: waiting_runners("-rg"))
         found["grep"] = yield from answer_to(("grep", {"pattern": "é"}))
         found["grep used"] = bool(runners) and not runners & waiting_runners()
         found["too long"] = yield from answer_to(shell(": " + "é" * 70_000))
