@@ -35,7 +35,7 @@ class Ledger:
         if db is None:
             with self._naming_the_ledger():
                 self._home.create()
-                db = sqlite3.connect(self._home.ledger, _BUSY_SECONDS, isolation_level=None)
+                db = sqlite3.connect(self._home.ledger, timeout=_BUSY_SECONDS, isolation_level=None)
                 db.row_factory = sqlite3.Row
                 # Switching to WAL ignores the busy timeout, so first opens take turns.
                 with file_lock(self._home.locks / "open"):

@@ -46,7 +46,7 @@ def broker_prefix(rules: Rules, *more: str) -> list[str]:
     if not rules.needs_broker:
         return []
     given = [f"--{name}={value}" for name in _FOR_BROKER for value in rules.given.get(name, [])]
-    python = sys.executable if rules.reads_everything else os.path.realpath(sys.executable)
+    python = os.path.realpath(sys.executable)  # A link on the way may lie in the hidden /tmp.
     return [python, "-IS", f"{_PACKAGE}/_start.py", "--inside", *given, *more, "--"]
 
 
