@@ -25,7 +25,7 @@ from omd_testing import Machine
 
 REAL = os.environ.get("OMD_PORTABLE_REAL")
 TOOLS = """sh bash uname ls mkdir mktemp rm cp ln mv cat tar gzip curl sha256sum readlink git bwrap
-    env awk touch unshare mount df tail"""
+    env awk grep sort touch unshare mount df tail"""
 
 
 class Files(SimpleHTTPRequestHandler):
