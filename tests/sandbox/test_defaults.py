@@ -51,6 +51,13 @@ def test_settings_kept_by_a_dotfile_manager_are_protected(machine, open_session)
     assert real.read_text() == "{}"
 
 
+def test_agentmemorys_secret_is_hidden(machine, open_session):
+    for name, text in {".env": "private", "secret": "private", "standalone.json": "public"}.items():
+        machine.write(machine.user / ".agentmemory" / name, text)
+    command = "cd ~/.agentmemory; cat .env secret standalone.json"
+    assert shell(open_session(machine.workspace), command).stdout == b"public"
+
+
 def test_the_user_can_hide_more(machine, open_session):
     machine.write(machine.user / ".ssh/id", "private")
     machine.write(machine.user / "notes", "public")

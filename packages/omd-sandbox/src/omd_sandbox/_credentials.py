@@ -21,6 +21,7 @@ _IN_HOME = """
     .claude.json.backup .claude/backups
     .gemini/oauth_creds.json .gemini/mcp-oauth-tokens.json .gemini/.env .qwen/oauth_creds.json
     .local/share/opencode/auth.json .pi/agent/auth.json .cline/data/secrets.json
+    .agentmemory/.env .agentmemory/secret
     Library/Keychains Library/Cookies Library/Safari
 """
 # Below ~/.config, and below ~/Library/Application Support on macOS.
