@@ -26,6 +26,7 @@ sources:
   copilot-settings: Copilot CLI's settings reference, as copied in public repositories
   vscode-settings: VS Code's chat.tools settings, known only through others' summaries
   cursor-hooks: https://cursor.com/docs/hooks (copy in mehmetbaykar/cursor-docs-skill)
+  cursor-failures: https://cursor.com/docs/hooks (as quoted by others since 2026-09-19)
   cursor-plugins: https://cursor.com/docs/reference/plugins (same copy)
   cursor-permissions: https://cursor.com/docs/cli/reference/permissions (same copy)
   cursor-ignore: https://cursor.com/docs/reference/ignore-file (same copy)
@@ -198,7 +199,7 @@ codex:
         [plugins."kit@market"]
         enabled = true
         [hooks.state."kit@market:guards.json:pre_tool_use:0:0"]
-        trusted_hash = "sha256:0"
+        trusted_hash = "sha256:dd5b92a7322c55d1f6d5f6721b68df3dc122a991d2cf491c6b614d56a67d265a"
       ~/.codex/plugins/cache/market/kit/1.0/.codex-plugin/plugin.json: {name: kit, hooks: ./guards.json}
       ~/.codex/plugins/cache/market/kit/1.0/no.sh: *block
       ~/.codex/plugins/cache/market/kit/1.0/guards.json: {hooks: {PreToolUse: [{hooks: [{type: command, command: 'sh "$PLUGIN_ROOT/no.sh"'}]}]}}
@@ -301,7 +302,7 @@ cursor:
   exit 2: {source: cursor-hooks, hook: {event: beforeShellExecution, matcher: touch, command: *block}, expects: deny}
   deny JSON: {source: cursor-hooks, hook: {event: preToolUse, matcher: Shell, answer: &refuse {permission: deny}}, expects: deny}
   ask JSON: {source: cursor-hooks, hook: {event: beforeShellExecution, answer: {permission: ask}}, expects: ask}
-  invalid JSON: {source: cursor-hooks, hook: {event: beforeShellExecution, command: echo oops}, expects: runs}
+  invalid JSON: {source: cursor-failures, hook: {event: beforeShellExecution, command: echo oops}, expects: deny}
   failClosed and invalid JSON: {source: cursor-hooks, hook: {event: beforeShellExecution, command: echo oops, failClosed: true}, expects: deny}
   failClosed and a crash: {source: cursor-hooks, hook: {event: beforeShellExecution, command: exit 1, failClosed: true}, expects: deny}
   beforeReadFile: {source: cursor-hooks, hook: {event: beforeReadFile, command: grep -q SECRET && exit 2}, call: *read-env, expects: deny}

@@ -7,7 +7,7 @@ from omd_core import Refusal, Step, Tool, ToolRequest, hookimpl
 from omd_interop._subagents import SubagentStarted
 from omd_interop.adapter import Adapter, Permission
 
-from .guard_table import hook_file, lay_out
+from .guard_table import TABLE, hook_file, lay_out
 
 LS = ToolRequest("bash", {"command": "ls"})
 
@@ -87,6 +87,73 @@ def test_a_guard_that_the_sandbox_stops_asks_until_it_is_given_what_it_needs(mac
             kinds.append(app.open_session(host, machine.workspace).judge(LS).kind)
 
     assert kinds == ["ask", "deny"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "kind", "said"),
+    [
+        ({"command": "./missing"}, None, "exited with 127"),
+        ({"command": "./missing", "failClosed": True}, "deny", "exited with 127"),
+        ({}, None, "was skipped"),
+        ({"failClosed": True}, "deny", "always blocks"),
+        ({"command": "echo oops"}, "deny", "other than a JSON object"),
+        ({"command": "true", "failClosed": True}, "deny", "other than a JSON object"),
+    ],
+)
+def test_a_failing_cursor_hook_follows_its_policy_and_is_named_once(
+    host, machine, session, hook, kind, said
+):
+    lay_out(machine, hook_file("cursor", {"event": "beforeShellExecution", **hook}))
+
+    assert [getattr(session.judge(LS), "kind", None) for _ in range(2)] == [kind, kind]
+    assert sum(said in notice for notice in host.notices) == 1
+
+
+def test_cursor_refuses_an_unknown_permission(machine, session):
+    lay_out(machine, hook_file("cursor", {"event": "preToolUse", "answer": {"permission": "no"}}))
+
+    assert session.judge(LS).kind == "deny"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "written"),
+    [
+        ("~/.codex/plugins/cache/market/kit/1/.codex-plugin/plugin.json", "./missing.json"),
+        ("~/.copilot/installed-plugins/market/kit/plugin.json", ".\\guards.json"),
+        (
+            "~/.cursor/plugins/local/kit/.cursor-plugin/plugin.json",
+            "../../../../.codex/config.toml",
+        ),
+    ],
+)
+def test_a_hooks_file_that_a_plugin_lacks_is_named(doctor, host, session, write, manifest, written):
+    write("~/.codex/config.toml", '[plugins."kit@market"]')
+    write(manifest, {"hooks": written})
+    session.judge(LS)
+
+    assert f"the hooks of {written} do not run" in host.notices[0]
+    assert written in doctor() and "Nothing found" not in doctor()
+
+
+def test_a_codex_plugins_hook_runs_only_as_it_was_trusted(doctor, machine, session):
+    files = TABLE["codex"]["a plugin's hook"]["files"]
+    settings, *_, hooks = lay_out(machine, files)
+    assert session.judge(LS).kind == "deny"
+
+    settings.write_text(settings.read_text() + "enabled = false\n")
+    assert session.judge(LS) is None
+
+    lay_out(machine, files)
+    hooks.write_text(hooks.read_text().replace("sh ", "bash "))
+    assert session.judge(LS) is None
+    assert "changed PreToolUse hook, until you trust it in Codex" in doctor()
+
+
+def test_a_sandbox_rule_that_builds_get_past_is_named(doctor, write):
+    sandbox = {"enabled": True, "filesystem": {"denyRead": ["~/a/dist", "~/a/keys"]}}
+    write("~/.claude/settings.json", {"sandbox": sandbox})
+
+    assert "denyRead ~/a/dist for programs" in doctor() and "keys" not in doctor()
 
 
 def test_a_plugin_adds_an_agent(machine, host):

@@ -120,7 +120,8 @@ class HookDialect(NamedTuple):
     a matcher of plain words a list of exact names and not a regular expression. The events in
     ``after_failure`` also follow a failed call. With ``blocks_above``, every higher exit code
     blocks, and the answer may come on stderr. ``adjust(hook, occasion, reply)`` has the last word
-    on an answer. ``can_block`` lists the events that restrict and have no moment here.
+    on an answer. ``can_block`` lists the events that restrict and have no moment here. For those
+    in ``needs_json`` other output blocks, and so does no output from a hook that fails closed.
     """
 
     events: Mapping[str, Moment]
@@ -137,6 +138,7 @@ class HookDialect(NamedTuple):
     blocks_above: int | None = None
     adjust: Callable[[Hook, Occasion, Reply], Reply] | None = None
     can_block: tuple[str, ...] = ()
+    needs_json: tuple[str, ...] = ()
 
     def translate(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments under the agent's names."""

@@ -9,6 +9,8 @@ from omd_core import Session
 
 from ._library import KINDS, Found, Library, distinct
 
+_CORRECT = "Correct that file."
+
 
 def check(session: Session) -> Iterator[Finding]:
     app, workspace = session.app, session.workspace
@@ -18,7 +20,7 @@ def check(session: Session) -> Iterator[Finding]:
     for kind in KINDS:
         shelves = library.shelves(workspace, kind)
         for scan, _ in shelves:
-            findings += [Finding("note", text, "Correct that file.") for text in scan.errors]
+            findings += [Finding("note", text, _CORRECT) for text in scan.errors]
             findings += [Finding("note", text) for text in scan.notes]
             findings += [
                 Finding("note", f"Not enforced here: {text}") for text in scan.restrictions
@@ -47,7 +49,7 @@ def check(session: Session) -> Iterator[Finding]:
         )
     for level, counts in sorted(sources.items()):
         yield Finding("ok", f"{level}: {', '.join(f'{k} {n}' for k, n in counts.items())}")
-    if not sources:
+    if not sources and not any(finding.remedy == _CORRECT for finding in findings):
         yield Finding("ok", f"Nothing found for {', '.join(library.adapters)}")
     yield from dict.fromkeys(findings)
 

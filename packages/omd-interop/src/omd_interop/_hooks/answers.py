@@ -37,15 +37,17 @@ def read_answer(active: Active, occasion: Occasion, done: Exit) -> tuple[Reply, 
     code_blocks = done.code == 2 or bool(limit and answer is None and (done.code or 0) > limit)
     if code_blocks and not (was_confined and occasion.moment in ("stop", "subagent_stop")):
         return reply._replace(block=reply.block or err or (not answer and out) or _NO_REASON), ""
+    needs_json = done.code == 0 and hook.event in dialect.needs_json
+    is_strict, must_answer = hook.fail_closed or needs_json, hook.fail_closed and needs_json
     if done.code is None:
         failure = f"took over {hook.seconds:g} s."
     elif done.code and (answer is None or hook.event in dialect.crash_blocks or hook.fail_closed):
         failure = f"exited with {done.code}. {err[-600:]}".strip()
-    elif answer is None and out and hook.fail_closed and not reply.context:
+    elif answer is None and (out or must_answer) and is_strict and not reply.context:
         failure = "answered with something other than a JSON object."
     else:
         return reply, ""
-    if hook.fail_closed or (done.code and hook.event in dialect.crash_blocks):
+    if is_strict or (done.code and hook.event in dialect.crash_blocks):
         withheld = f"The result is withheld, because a hook {failure}"
         is_result = occasion.moment == "after_tool"
         return Reply(

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import attrs
 
+from omd_core import inside
+
 from .._claude_plugins import Plugin
 from .._dialect import Hook, HookDialect
-from .._scan import Scan
-from .reading import read_hooks
+from .._scan import Scan, strings
+from .reading import Keeps, read_hooks
 
 
 def newest_version(scan: Scan, folder: Path) -> Path:
@@ -41,10 +43,17 @@ def plugin_hooks(
     *,
     usual: str = "",
     command_keys: tuple[str, ...] = ("command",),
+    keeps: Keeps | None = None,
 ) -> Iterator[Hook]:
     """Those of the file ``usual`` and of the manifest, or else those of ``hooks/hooks.json``."""
+    for written in strings(plugin.manifest.get("hooks")):
+        path = plugin.root / written
+        if not (scan.watch(path) and path.is_file() and inside(path, plugin.root)):
+            hint = "; write / between folders" * ("\\" in written)
+            problem = f"the hooks of {written} do not run: the plugin has no such file{hint}"
+            scan.error(plugin.root / plugin.manifest_file, problem)
     variables = {name: value for name, value in plugin.variables.items() if "." not in name}
     usual = usual or "hooks/hooks.json" * ("hooks" not in plugin.manifest)
     for path, events in plugin.documents(scan, "hooks", usual):
-        for hook in read_hooks(scan, path, events, dialect, command_keys=command_keys):
+        for hook in read_hooks(scan, path, events, dialect, command_keys=command_keys, keeps=keeps):
             yield hook if hook.handler else attrs.evolve(hook, env=variables | dict(hook.env))

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,9 @@ from .._servers import seconds
 _HANDLERS = {"http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 _PLACEHOLDER = re.compile(r"\$\{(CLAUDE_(?:PROJECT|SKILL)_DIR|\w*PLUGIN_\w+|user_config\.\w+)\}")
 _PROMPT_SECONDS = 30
+_NO_COMMAND = "echo It has no command for this system. >&2; exit 1"
+
+Keeps = Callable[[str, Mapping[str, Any]], bool]
 
 
 def read_hooks(
@@ -23,11 +26,12 @@ def read_hooks(
     *,
     command_keys: tuple[str, ...] = ("command",),
     off: tuple[str, ...] = (),
+    keeps: Keeps | None = None,
 ) -> Iterator[Hook]:
     """Events that list handlers, either directly or in ``{matcher, hooks}`` groups.
 
     The first of ``command_keys`` that a handler has is its command. ``off`` lists the names or
-    commands of handlers to leave out.
+    commands of handlers to leave out. ``keeps`` chooses handlers by their event and fields.
     """
     if events and not isinstance(events, dict):
         scan.error(path, "hooks must be an object keyed by event")
@@ -45,7 +49,9 @@ def read_hooks(
                 kind = str(fields.get("type", "command"))
                 keys = (_HANDLERS[kind],) if kind in _HANDLERS else command_keys
                 fields["command"] = next(filter(None, map(fields.get, keys)), None)
-                if fields.get("name", fields["command"]) in off:
+                if fields.get("name", fields["command"]) in off or (
+                    keeps and not keeps(event, fields)
+                ):
                     continue
                 if hook := _hook(scan, path, event, fields, dialect):
                     yield hook
@@ -67,9 +73,13 @@ def _hook(
         outcome = "; you are asked in its place" if moment == "before_tool" else ""
         scan.unenforced(path, f"a {event} hook of type {kind} does not run{outcome}")
         command = command or kind
+    fail_closed = fields.get("failClosed") is True or fields.get("onFailure") == "block"
     if not isinstance(command, str) or not command.strip() or "\0" in command:
-        scan.error(path, f"a {event} hook was skipped: it has no command for this system")
-        return None
+        outcome = "always blocks" if fail_closed else "was skipped"
+        scan.error(path, f"a {event} hook {outcome}: it has no command for this system")
+        if not fail_closed:
+            return None
+        kind, command = "command", _NO_COMMAND
     if problem := _matcher_problem(matcher):
         scan.error(path, f"a {event} hook was skipped: its matcher {matcher!r}: {problem}")
         return None
@@ -92,7 +102,7 @@ def _hook(
         cwd=str(fields.get("cwd") or ""),
         env={name: str(value) for name, value in env.items()},
         background=True in (fields.get("async"), fields.get("asyncRewake")),
-        fail_closed=fields.get("failClosed") is True or fields.get("onFailure") == "block",
+        fail_closed=fail_closed,
         sequential=fields.get("sequential") is True,
         once=fields.get("once") is True,
         handler="" if kind == "command" else kind,

@@ -10,6 +10,7 @@ from omd_interop import adapter as kit
 from omd_interop._claude_plugins import plugins
 from omd_interop._claude_settings import SETTINGS, level_folder, managed_files, user_folder
 from omd_interop._hooks.plugins import plugin_hooks
+from omd_interop._permissions.paths import is_about_build_files
 from omd_interop.adapter import Hook, Occasion, Permission, Scan, strings, table
 
 _TOOLS = {
@@ -149,6 +150,8 @@ def _sandbox_rules(scan: Scan, path: Path, sandbox: dict[str, Any]) -> Iterator[
             spelled = f"//{name.lstrip('/')}" if name[:1] == "/" else name
             spelled = spelled if spelled[:1] in "/~" else f"/{spelled.removeprefix('./')}"
             if rule := kit.parse_rule(f"{tool}({spelled})", path, "deny", anchor=here):
+                if key == "denyRead" and is_about_build_files(rule):
+                    scan.unenforced(path, f"denyRead {name} for programs, since builds need it")
                 yield attrs.evolve(rule, written=f"{key} {name}")
 
     if files.get("denyRead") and files.get("allowRead"):

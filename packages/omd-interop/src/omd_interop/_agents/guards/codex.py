@@ -1,9 +1,12 @@
 """Codex."""
 
 import ast
+import hashlib
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ _TOOLS = {
     "read_image": ("view_image", "Read"),
 }
 _EFFECTS: dict[object, kit.Effect] = {"forbidden": "deny", "prompt": "ask"}
+_ADD_CONTEXT = ("PreToolUse", "PostToolUse", "SessionStart", "UserPromptSubmit", "SubagentStart")
 _UNREAD = (
     "allowed_approval_policies allowed_sandbox_modes allowed_web_search_modes default_permissions "
     "permissions shell_environment_policy"
@@ -89,22 +93,52 @@ def hooks(scan: Scan) -> Iterator[Hook]:
 
 
 def _plugin_hooks(scan: Scan, home: Path) -> Iterator[Hook]:
-    """Codex runs a plugin's hooks only once the user has trusted them there."""
+    """Codex runs a plugin's hook only while it is the one that the user trusted there."""
     settings = scan.data(home / "config.toml")
     states = table(table(settings.get("hooks")).get("state")).items()
-    trusted = {key.partition(":")[0] for key, state in states if "trusted_hash" in table(state)}
     for key, chosen in table(settings.get("plugins")).items():
+        if table(chosen).get("enabled") is False:
+            continue
         name, _, market = key.partition("@")
         root = newest_version(scan, home / "plugins/cache" / market / name)
         data = home / "plugins/data" / f"{name}-{market}"
         plugin = plugin_at(scan, root, "codex", ".codex-plugin", data=data)
-        for hook in (
-            () if table(chosen).get("enabled") is False else plugin_hooks(scan, plugin, HOOKS)
-        ):
-            if key in trusted:
-                yield hook
-            else:
-                scan.unenforced(root, "the hooks of this plugin, until you trust them in Codex")
+        own = [table(state) for place, state in states if place.startswith(f"{key}:")]
+        yield from plugin_hooks(scan, plugin, HOOKS, keeps=partial(_is_trusted, scan, root, own))
+
+
+def _is_trusted(
+    scan: Scan, root: Path, states: list[dict[str, Any]], event: str, fields: Mapping[str, Any]
+) -> bool:
+    if fields.get("type") == "mcp_tool" and states:  # It only makes the call ask.
+        return True
+    current = _trust_hash(event, fields)
+    matching = [state for state in states if state.get("trusted_hash") == current]
+    if not matching:
+        scan.unenforced(root, f"a new or changed {event} hook, until you trust it in Codex")
+    return any(state.get("enabled") is not False for state in matching)
+
+
+def _trust_hash(event: str, fields: Mapping[str, Any]) -> str:
+    """Codex's digest of a command hook, with its defaults filled in (hooks/engine/discovery.rs)."""
+    usual, most = (1, 3) if event == "SessionEnd" else (600, math.inf)
+    timeout, limit = fields.get("timeout"), fields.get("additionalContextLimit")
+    handler = {
+        "type": fields.get("type", "command"),
+        "command": fields["command"],
+        "timeout": min(max(timeout, 1), most) if isinstance(timeout, int) else usual,
+        "async": fields.get("async", False),
+        "statusMessage": fields.get("statusMessage"),
+        "additionalContextLimit": limit if event in _ADD_CONTEXT and limit != 2500 else None,
+    }
+    identity = {
+        "event_name": re.sub(r"\B(?=[A-Z])", "_", event).lower(),
+        "hooks": [{name: value for name, value in handler.items() if value is not None}],
+    }
+    if fields["matcher"] is not None and event not in ("UserPromptSubmit", "Stop"):
+        identity["matcher"] = fields["matcher"]
+    text = json.dumps(identity, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:

@@ -81,6 +81,10 @@ def _stdin(hook: Hook, occasion: Occasion, tool: str) -> dict[str, Any] | None:
 
 
 def _adjust(hook: Hook, _occasion: Occasion, reply: Reply) -> Reply:
+    permission = reply.fields.get("permission") or "allow"
+    if hook.event in HOOKS.needs_json and permission not in ("allow", "ask", "deny"):
+        problem = f"A Cursor hook answered with the unknown permission {permission!r:.80}."
+        return reply._replace(block=reply.block or problem)
     return (
         reply._replace(block=reply.block or reply.ask) if hook.event == "subagentStart" else reply
     )
@@ -112,6 +116,10 @@ HOOKS = kit.HookDialect(
     bare_names=False,
     after_failure=("afterShellExecution", "afterMCPExecution"),
     adjust=_adjust,
+    needs_json=(
+        *("preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"),
+        "subagentStart",
+    ),
 )
 
 
