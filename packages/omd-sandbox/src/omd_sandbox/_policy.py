@@ -11,7 +11,8 @@ import attrs
 def _paths(paths: Iterable[str | Path]) -> tuple[Path, ...]:
     if isinstance(paths, str):
         raise TypeError(f"expected a list of paths, not the text {paths!r}")
-    return _tidied(*(p if p.startswith("/") else os.path.abspath(p) for p in map(os.fspath, paths)))
+    names = (os.fspath(path) for path in paths)
+    return _tidied(*(p if p.startswith("/") else os.path.abspath(p) for p in names))
 
 
 # Policies are rebuilt for every tool call, from mostly the same paths.
