@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from omd_contracts.skills import skills_of
 from omd_core import ToolFinished
 from omd_testing import Machine, ScriptedHost
 
@@ -33,8 +34,8 @@ def measure(machine, count):
         machine.write(machine.home.root / f"skills/skill-{number}/SKILL.md", text)
     with machine.app() as app:
         session = app.open_session(ScriptedHost(), machine.workspace)
-        first = milliseconds(session.skills)
-        later = statistics.median(milliseconds(session.skills) for _ in range(9))
+        first = milliseconds(lambda: skills_of(session))
+        later = statistics.median(milliseconds(lambda: skills_of(session)) for _ in range(9))
         saving = statistics.median(milliseconds(save, session, f"new-{n}") for n in range(5))
     return f"first turn {first:.0f} ms, later turns {later:.1f} ms, a save {saving:.0f} ms"
 
