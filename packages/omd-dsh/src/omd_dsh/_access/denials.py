@@ -10,11 +10,11 @@ from omd_sandbox import DENIAL, kernel_limits, session_policy
 from .._file_guard import HOW_TO_ASK
 
 _TOOL = "sandbox_control"
-# Plain phrases, since a pattern of them takes 0.2 s for each megabyte of output.
-_WRITE_ERRORS = ("read-only file system", "permission denied", "EROFS", "EACCES")
-_LOGIN_ERRORS = (
-    *("publickey", "host key verification", "could not read username", "gpg failed", "auth login"),
-    *("unable to locate cred", "no configuration has been provided", "ENEEDAUTH", "code E401"),
+_WRITE_ERROR = re.compile(r"read-only file system|permission denied|\bE(?:ROFS|ACCES)\b", re.I)
+_LOGIN_ERROR = re.compile(
+    r"publickey|host key verification|could not read username|gpg failed|unable to locate cred"
+    r"|auth login|ENEEDAUTH|\bE401\b|no configuration has been provided",
+    re.I,
 )
 
 
@@ -45,9 +45,7 @@ def report_limits(session: Session) -> None:
 
 def _notes(session: Session, command: str, output: str) -> Iterator[str]:
     home = str(session.app.home.user)
-    both_cases = output + output.lower()
-    denied = any(phrase in both_cases for phrase in _WRITE_ERRORS)
-    no_login = any(phrase in both_cases for phrase in _LOGIN_ERRORS)
+    denied, no_login = _WRITE_ERROR.search(output), _LOGIN_ERROR.search(output)
     # Under bubblewrap a hidden folder looks empty, so there may be no error at all.
     mentioned = re.sub(r"~(?=/)|\$HOME\b|\$\{HOME\}", lambda _: home, command) + output
     if not (denied or no_login or f"{home}/." in mentioned):
