@@ -249,7 +249,9 @@ def web(audit, program):
         words = [sys.executable, "-Ic", visit, chat.url.removeprefix("http://"), cookie]
         audit.steps += [("present", {"files": [{"path": "new.txt"}]}), bash(shlex.join(words))]
         # Outside the sandbox, the last visit stands in for an SSH tunnel, which hides its socket.
-        assert json.loads(subprocess.check_output(words))[-1] == 200
+        assert json.loads(subprocess.check_output(words))[-1] == 401
+        login = chat.login.removeprefix(chat.url)
+        assert json.loads(subprocess.check_output([*words, login]))[-1] == 200
         chat.page.set_default_timeout(SECONDS * 1000)
         chat.page.emulate_media(reduced_motion="reduce")  # Animations keep a core busy.
         chat.send("/plan Go.")

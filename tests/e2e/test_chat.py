@@ -56,9 +56,10 @@ def test_a_user_can_read_decide_and_recover_in_the_chat(machine, model, program)
         a_long_card_fits_a_phone_and_takes_a_remark(chat, model)
         a_card_closes_when_a_terminal_decides(chat, machine, model)
         the_model_hears_once_of_a_decision_by_command(chat, model)
-        assert chat.page.request.get(f"{chat.url}/omd/").ok
+        status = "(path) => fetch(path).then((answer) => answer.status)"
+        assert chat.page.evaluate(status, "/omd/") == 200
         chat.page.context.clear_cookies()
-        assert chat.page.request.get(f"{chat.url}/omd/chat").status == 401
+        assert chat.page.evaluate(status, "/omd/chat") == 401
 
 
 def is_whole(output):

@@ -1,12 +1,14 @@
 """The panel in Chromium, on the real harness. The model is scripted."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
@@ -18,11 +20,17 @@ MARKUP = "<img id=planted src=x>"
 LONG_NAME = "很长的技能名称-" * 7 + "x"
 POST = """
 import http.client, sys
-address, cookie, origin, body = sys.argv[1:]
+address, host, cookie, origin, body = sys.argv[1:]
 connection = http.client.HTTPConnection(address)
-headers = {"cookie": cookie, "origin": origin, "content-type": "application/json"}
+headers = {"host": host, "cookie": cookie, "origin": origin, "content-type": "application/json"}
 connection.request("POST", "/omd/panel", body, {k: v for k, v in headers.items() if v})
 print(connection.getresponse().status)
+"""
+PROXY = """
+const net = require('net')
+const relay = (client) => client.pipe(net.connect(process.argv[1], '127.0.0.1')).pipe(client)
+const server = net.createServer(relay)
+server.listen(0, '127.0.0.1', () => console.log(`127.0.0.1:${server.address().port}`))
 """
 
 
@@ -45,11 +53,15 @@ class Web:
         shown = {"path": ["proposals", proposal["id"]], "version": proposal["digest"]}
         return json.dumps(request | shown)
 
-    def post(self, proposal, origin):
+    def post(self, proposal, origin, proxy=""):
         """A command that sends an approval with the browser's cookie."""
         cookie = "; ".join(f"{c['name']}={c['value']}" for c in self.page.context.cookies())
-        address = self.chat.url.removeprefix("http://")
-        return [sys.executable, "-Ic", POST, address, cookie, origin, self.approval(proposal)]
+        host = self.chat.url.removeprefix("http://")
+        words = [proxy or host, host, cookie, origin, self.approval(proposal)]
+        return [sys.executable, "-Ic", POST, *words]
+
+    def log_python_in(self):
+        build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(self.chat.login).close()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -86,19 +98,27 @@ def test_a_new_chat_leads_to_the_inbox_where_several_are_approved_and_one_undone
     assert {each.via for each in web.app.events.read(Decision)} == {"panel"}
 
 
-def test_a_sandboxed_process_with_the_cookie_cannot_approve(web):
-    proposal = web.propose_removing("three")
-    command = web.post(proposal, web.chat.url)
-    web.model.play(("bash", {"command": shlex.join(command), "description": "Post"}), "Posted.")
-    web.page.get_by_role("button", name="New Session").first.click()
+def test_a_sandboxed_process_with_the_cookie_cannot_approve_even_through_a_proxy(web, program):
+    proposal, port = web.propose_removing("three"), web.chat.url.rpartition(":")[2]
+    web.log_python_in()
+    with subprocess.Popen([program("node"), "-e", PROXY, port], stdout=-1, text=True) as proxy:
+        try:
+            ways = ("", proxy.stdout.readline().strip())
+            direct, relayed = (web.post(proposal, web.chat.url, way) for way in ways)
+            command = f"{shlex.join(direct)}; {shlex.join(relayed)}"
+            web.model.play(("bash", {"command": command, "description": "Post"}), "Posted.")
+            web.page.get_by_role("button", name="New Session").first.click()
 
-    web.chat.send("Go.")
-    web.chat.see("Posted.")
+            web.chat.send("Go.")
+            web.chat.see("Posted.")
+        finally:
+            proxy.kill()
 
-    assert web.model.requests[-1].results[0].text.strip() == "403"
+    assert web.model.requests[-1].results[0].text.split() == ["403", "401"]
     assert web.status(proposal) == "pending"
-    # The same request from outside the sandbox is the user's.
-    assert subprocess.check_output(command) == b"200\n" and web.status(proposal) == "committed"
+    # The same request from a program that the user logged in is the user's.
+    assert subprocess.check_output(direct) == b"200\n" and web.status(proposal) == "committed"
+    assert os.path.realpath(sys.executable) in (web.app.home.state / "visitors.json").read_text()
 
 
 def test_typing_omd_opens_the_panel_and_nothing_is_cut_off_at_400_pixels(web):
@@ -142,6 +162,7 @@ def test_another_origin_can_neither_act_nor_frame(web, tmp_path):
         site.shutdown()
 
     assert framed.startswith("chrome-error:")
+    web.log_python_in()
     for claimed in (origin, "null", ""):
         assert subprocess.check_output(web.post(proposal, claimed)) == b"403\n"
     assert web.status(proposal) == "pending"

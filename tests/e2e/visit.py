@@ -7,16 +7,16 @@ import sys
 import time
 from contextlib import suppress
 
-address, cookie = sys.argv[1:]
+address, cookie, *login = sys.argv[1:]
 
 
-def visit(headers=(), hide=False):
+def visit(headers=(), hide=False, path="/"):
     connection = http.client.HTTPConnection(address)
     connection.connect()
     if hide:
         # While a socket is in a message that nobody has read, no process holds it.
         sender, receiver = socket.socketpair()
-        connection.request("GET", "/", headers={"cookie": cookie})
+        connection.request("GET", path, headers={"cookie": cookie})
         socket.send_fds(sender, [b"x"], [connection.sock.fileno()])
         connection.sock.close()
         time.sleep(0.3)
@@ -27,5 +27,7 @@ def visit(headers=(), hide=False):
         return connection.getresponse().status
 
 
+for path in login:
+    visit(hide=True, path=path)
 upgrade = {"connection": "upgrade", "upgrade": "websocket"}
 print(json.dumps([visit(), visit(upgrade), visit(hide=True)]))

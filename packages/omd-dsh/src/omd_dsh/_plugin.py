@@ -82,7 +82,8 @@ def omd_bridge_methods() -> Iterator[BridgeMethod]:
     yield BridgeMethod("offering.rules", lazy("omd_dsh._offering:rules"))
     yield BridgeMethod("offering.offer", lazy("omd_dsh._offering:offer"))
     yield BridgeMethod("skills.shorten", lazy("omd_dsh._skill_list:shorten"))
-    yield BridgeMethod("visitor.refusal", lazy("omd_dsh._visitors:refusal"))
+    yield BridgeMethod("visitor.identify", lazy("omd_dsh._visitors:identify"))
+    yield BridgeMethod("visitor.remember", lazy("omd_dsh._visitors:remember"))
     yield BridgeMethod("chat.status", lazy("omd_dsh._chat_status:status"))
     yield BridgeMethod("browser.open", lazy("omd_dsh._desktop:open_browser"))
 

@@ -3,10 +3,14 @@
 A connection from this machine is admitted only when a process outside the sandbox is seen to hold
 it, since a process can hide a socket or drop it after sending its request. The SSH server hides
 its sockets too, so over SSH it is enough that the socket lacks the sandbox's mark.
+
+A program outside may be a proxy that the agent sends its request through. So a cookie counts only
+from a program that has itself logged in with the token.
 """
 
 import errno
 import ipaddress
+import json
 import os
 import socket
 import struct
@@ -17,7 +21,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-from omd_core import App
+from omd_core import App, file_lock, write_atomically
 from omd_sandbox import is_sandboxed, is_sandboxed_socket, marks_sockets
 
 _SANDBOXED = "oh-my-dsh: programs in the sandbox cannot use the web UI. It is the user's."
@@ -26,8 +30,13 @@ _UNSEEN = (
     "on this machine, or start omd over SSH and forward its port."
 )
 _ESTABLISHED = "01"
+_REMEMBERED = 100
 
 _Address = tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]
+
+
+class _Refused(Exception):
+    pass
 
 
 class _Socket(NamedTuple):
@@ -35,26 +44,59 @@ class _Socket(NamedTuple):
     inode: int
 
 
-def refusal(app: App, params: Mapping[str, Any], _cancelled: Event) -> str | None:
+def identify(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, object]:
+    """A ``refusal``, or the ``program`` at the other end and whether it ``has_logged_in``."""
     if sys.platform != "linux":
-        return None
+        return {"program": "", "has_logged_in": True}
+    try:
+        program = _program(app, params)
+    except _Refused as refusal:
+        return {"refusal": str(refusal)}
+    return {"program": program, "has_logged_in": program in _logged_in(app)}
+
+
+def remember(app: App, params: Mapping[str, Any], _cancelled: Event) -> None:
+    """Record a login, since the cookie outlasts this process."""
+    with file_lock(app.home.locks / "visitors"):
+        programs = [each for each in _logged_in(app) if each != params["program"]]
+        text = json.dumps([*programs, params["program"]][-_REMEMBERED:], indent=2)
+        write_atomically(app.home.state / "visitors.json", f"{text}\n", mode=0o600)
+
+
+def _logged_in(app: App) -> list[str]:
+    try:
+        return list(json.loads((app.home.state / "visitors.json").read_bytes()))
+    except (OSError, ValueError, TypeError):  # The next login writes it anew.
+        return []
+
+
+def _program(app: App, params: Mapping[str, Any]) -> str:
+    """Its executable or, where that cannot be seen, its user or its machine."""
     if not all((*params["client"], *params["server"])):
-        return _UNSEEN
+        raise _Refused(_UNSEEN)
     client, server = _address(*params["client"]), _address(*params["server"])
     theirs = _connected(client, server)
     if theirs is None:
         # Under WSL a browser on Windows arrives from the loopback address.
         elsewhere = not _is_ours(client) or "microsoft" in os.uname().release.lower()
-        return None if elsewhere and _connected(server, client) else _UNSEEN
-    if not theirs.inode:
-        return _UNSEEN
-    holder = _holder(theirs.inode, app.shared(_recent_holders))
-    if holder is not None:
-        return _SANDBOXED if is_sandboxed(holder) else None
+        if elsewhere and _connected(server, client):
+            return f"machine {client[0]}"
+    if not (theirs and theirs.inode):
+        raise _Refused(_UNSEEN)
+    if (holder := _holder(theirs.inode, app.shared(_recent_holders))) is not None:
+        try:
+            executable = os.readlink(f"/proc/{holder}/exe")
+        except OSError:
+            raise _Refused(_UNSEEN) from None
+        if is_sandboxed(holder):
+            raise _Refused(_SANDBOXED)
+        return executable.removesuffix(" (deleted)")
     # The mark comes first, since a sandbox of root's can give its socket to another user.
     if app.shared(_has_marks) and is_sandboxed_socket(client, server, theirs.inode):
-        return _SANDBOXED
-    return None if theirs.user != os.getuid() or app.environ.get("SSH_CONNECTION") else _UNSEEN
+        raise _Refused(_SANDBOXED)
+    if theirs.user == os.getuid() and not app.environ.get("SSH_CONNECTION"):
+        raise _Refused(_UNSEEN)
+    return f"user {theirs.user}"
 
 
 def _has_marks(_app: App) -> bool:

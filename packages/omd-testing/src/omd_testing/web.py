@@ -17,11 +17,15 @@ _PATIENCE_MS = 90_000
 
 @attrs.frozen
 class WebChat:
-    """A logged-in browser tab on a running ``omd``. ``url`` is the server's origin."""
+    """A logged-in browser tab on a running ``omd``. ``url`` is the server's origin.
+
+    Another program opens ``login`` once before its cookies count.
+    """
 
     page: Page
     url: str
     process: "subprocess.Popen[str]"
+    login: str = ""
 
     @property
     def box(self) -> Locator:
@@ -82,7 +86,7 @@ def open_chat(
                     lambda notice: notice.get_by_role("button", name="Continue").click(),
                 )
                 page.get_by_role("button", name=re.compile("^Access mode")).hover()
-                yield WebChat(page, login.partition("/?")[0], process)
+                yield WebChat(page, login.partition("/?")[0], process, login)
         finally:
             process.terminate()
 

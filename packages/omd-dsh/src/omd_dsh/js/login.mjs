@@ -1,7 +1,7 @@
 // Opens the browser. The harness's own opener needs a plain Node, which its executable is not.
 //
 // The login token is reusable, and a browser keeps the address it was started with on its command
-// line, which the agent can read under Landlock. So the browser gets an address that works once.
+// line, which other users of the machine can read. So the browser gets an address that works once.
 import { randomUUID } from 'node:crypto'
 import { internals } from '@deepseek-ai/dsh-web-app'
 import { wrap } from './wrap.mjs'
