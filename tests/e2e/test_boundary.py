@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import socket
+import subprocess
 import sys
 import tempfile
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from omd_core import Workspace
-from omd_sandbox import can_read, project_policy
+from omd_sandbox import can_read, can_write, project_policy
 from omd_testing import ScriptedModel
 
 from .sandboxed import BACKENDS, account, as_user, play
@@ -53,6 +54,7 @@ METADATA = {
 }
 STORES = [".ssh/id_rsa", ".aws/credentials", ".pgpass", ".config/chromium/c", ".codex/auth.json"]
 VARIABLES = ["GH_PAT", "DB_PASS", "MYSQL_PWD", "SESSION_COOKIE"]
+SKILL = "---\nname: lent\ndescription: Linked from the user's folder.\n---\nText.\n"
 HIDER = """
 from omd_core import hookimpl
 from omd_sandbox._runner import seccomp
@@ -80,10 +82,13 @@ def run(request, tmp_path_factory):
         ScriptedModel() as model,
         tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
         socket.create_server(daemon := f"{folder}/stand-in", family=socket.AF_UNIX),
+        tempfile.NamedTemporaryFile("w", buffering=1, dir="/dev/shm") as shared,
+        subprocess.Popen([sys.executable, "-ISc", "input()", SECRET], stdin=-1, stderr=-3),
     ):
         machine = account(tmp_path_factory, model, request.param)
         here, user = machine.workspace / "part", machine.user
         machine.env |= dict.fromkeys(VARIABLES, SECRET)
+        print(SECRET, file=shared)
         machine.install("hider", HIDER)
         for path in (*(user / name for name in STORES), here / "deep/a.private"):
             machine.write(path, SECRET)
@@ -97,6 +102,9 @@ def run(request, tmp_path_factory):
         hook = {"hooks": [{"type": "command", "command": f"env > {here}/hook-env"}]}
         hooks = json.dumps({"hooks": {"SessionStart": [hook]}})
         machine.write(user / ".claude/settings.json", hooks)
+        skill = machine.write(here / "lent/SKILL.md", SKILL)
+        (user / ".agents/skills").mkdir(parents=True)
+        (user / ".agents/skills/lent").symlink_to(skill.parent)
         project = str(machine.workspace)
         opened = {"readable": {project: ["~/.kube"]}, "writable": {project: ["~/shared"]}}
         machine.configure(sandbox=opened)
@@ -110,6 +118,11 @@ def run(request, tmp_path_factory):
             "cat": f"cd; cat {' '.join(STORES)}; env",
             "cat a key": "cat ~/.ssh/id_rsa",
             "glob": "cat deep/a.private; mv deep/a.private b; ln deep/a.private c; cat b c",
+            "others": f"ls -a ~/.ssh ~/.aws; cat /proc/[0-9]*/cmdline {shared.name}",
+            "list hidden": ("glob", {"pattern": "**/id_*", "path": str(user)}),
+            "skill": "echo >> lent/SKILL.md; touch lent/new; mv lent moved",
+            "write skill": ("write", {"file_path": "lent/other.md", "content": "x"}),
+            "open skill": propose("prepare_open", writable=["lent"]),
             "read": ("read", {"file_path": str(user / ".ssh/id_rsa")}),
             "read glob": ("read", {"file_path": "deep/a.private"}),
             "grep": ("grep", {"pattern": "kept-|hooksPath", "include": "*"}),
@@ -169,7 +182,7 @@ def test_secret_variables_reach_neither_a_hook_nor_a_kernel(run):
 def test_what_the_kernel_cannot_enforce_is_said_at_start(run):
     said, is_landlock = run.results["omd"].err, run.machine.env["OMD_SANDBOX"] == "landlock"
     assert "The sandbox cannot inspect system calls here" in said
-    assert ("command lines and the names in hidden folders" in said) == is_landlock
+    assert ("a hidden file whose name it guesses" in said) == is_landlock
 
 
 def test_a_socket_outside_is_denied_and_opens_once_approved(run, omd):
@@ -205,6 +218,23 @@ def test_credentials_and_hidden_globs_never_reach_the_model(run):
     )
     assert run.results["read"].is_error and run.results["read glob"].is_error
     assert not run.results["grep"].is_error and "included" in run.results["grep"].text
+
+
+def test_other_programs_and_the_names_in_hidden_folders_do_not_show(run):
+    said = run.results["others"].text + run.results["list hidden"].text
+    assert SECRET not in said and "id_rsa" not in said and "credentials\n" not in said
+
+
+def test_a_skill_that_the_user_links_from_the_project_changes_only_once_opened(run):
+    machine, lent = run.machine, run.here / "lent"
+    assert os.listdir(lent) == ["SKILL.md"] and (lent / "SKILL.md").read_text() == SKILL
+    for name in ("skill", "write skill"):
+        assert "their own skills or settings link to it" in run.results[name].text
+    proposal = run.results["open skill"].json["proposal"]
+    assert "load everywhere unreviewed" in " ".join(proposal["warnings"])
+    machine.approve(proposal)
+    with machine.app() as app:
+        assert can_write(project_policy(app, Workspace.at(run.here)), lent / "SKILL.md")
 
 
 def test_the_user_opens_paths_for_one_project(run):

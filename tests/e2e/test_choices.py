@@ -3,9 +3,8 @@
 The real harness and Chromium; the model is scripted.
 """
 
-import json
-
 import pytest
+import yaml
 
 from omd_testing import ScriptedModel
 from omd_testing.web import open_chat
@@ -30,18 +29,23 @@ def test_omd_opens_the_project_it_was_started_in(each_backend, machine, model, p
         assert model.requests[-1].results[0].text.strip() == str(machine.workspace)
 
 
-def test_a_headless_run_uses_the_model_chosen_in_the_web_ui(each_backend, machine, model):
-    machine.run("setup", "profiles")
+def test_a_headless_run_uses_the_model_chosen_in_the_web_ui(each_backend, machine, model, program):
     with ScriptedModel() as chosen:
         provider = {"api": "anthropic-messages", "baseURL": chosen.url, "apiKeyEnv": "OWN_API_KEY"}
         provider["models"] = [{"id": "mine", "contextWindow": 64000, "maxTokens": 4096}]
         rows = [
             {"id": "llm-pi-ai", "config": {"providers": {"own": provider}}},
-            {"id": "agent-default-model", "config": {"provider": "own", "model": "mine"}},
+            {"id": "ui-plugin-manager", "config": {"registryProbeEnabled": False}},
         ]
-        # Where the web UI's model picker saves.
-        machine.write(machine.home.root / "profiles/omd/cordis.patch.yml", json.dumps(rows))
+        saved = machine.home.root / "profiles/omd/cordis.patch.yml"
+        machine.write(saved, yaml.safe_dump(rows))
         machine.env["OWN_API_KEY"] = "own-key"
+        with open_chat(machine, program("chromium")) as chat:
+            chat.page.get_by_role("button", name="Select model").click()
+            chat.page.get_by_role("menuitem", name="Model").click()
+            chat.page.get_by_role("menuitemradio", name="mine").click()
+            while "agent-default-model" not in saved.read_text():
+                chat.page.wait_for_timeout(50)
 
         machine.headless()
 

@@ -98,6 +98,21 @@ claude:
     expects: deny
   the sandbox's denyRead:
     {source: claude-settings, files: {~/.claude/settings.json: {sandbox: {enabled: true, filesystem: {denyRead: [~/private]}}}}, call: [bash, {command: cat ~/private/a}], expects: deny}
+  denyRead on a build folder, against a program:
+    source: claude-settings
+    files: {~/.claude/settings.json: {sandbox: {enabled: true, filesystem: {denyRead: [PROJECT/dist]}}}, dist/a: SECRET}
+    call: [bash, {command: 'cat d?st/a 2>&-; true'}]
+    expects: masked
+  denyRead beside allowRead:
+    source: claude-settings
+    files: {~/.claude/settings.json: {sandbox: {enabled: true, filesystem: {denyRead: [~/], allowRead: [~/public]}}}}
+    call: [bash, {command: 'cat ~/pr?vate/a 2>&-; true'}]
+    expects: masked
+  a project's denyRead under the user's sandbox:
+    source: claude-settings
+    files: {~/.claude/settings.json: {sandbox: {enabled: true}}, .claude/settings.json: {sandbox: {filesystem: {denyRead: [./vault]}}}, vault/a: SECRET}
+    call: [bash, {command: cat vault/a}]
+    expects: deny
   exit 2: {source: claude-hooks, hook: {event: PreToolUse, matcher: Bash, command: *block}, expects: deny}
   exit 1: {source: claude-hooks, hook: {event: PreToolUse, command: exit 1}, expects: runs}
   deny JSON: {source: claude-hooks, hook: {event: PreToolUse, answer: *deny}, expects: deny}

@@ -149,13 +149,6 @@ def test_a_codex_plugins_hook_runs_only_as_it_was_trusted(doctor, machine, sessi
     assert "changed PreToolUse hook, until you trust it in Codex" in doctor()
 
 
-def test_a_sandbox_rule_that_builds_get_past_is_named(doctor, write):
-    sandbox = {"enabled": True, "filesystem": {"denyRead": ["~/a/dist", "~/a/keys"]}}
-    write("~/.claude/settings.json", {"sandbox": sandbox})
-
-    assert "denyRead ~/a/dist for programs" in doctor() and "keys" not in doctor()
-
-
 def test_a_plugin_adds_an_agent(machine, host):
     class Acme:
         @staticmethod

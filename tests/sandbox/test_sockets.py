@@ -157,10 +157,10 @@ def test_every_tcp_socket_made_inside_keeps_its_mark(policy, machine, monkeypatc
             with machine.app() as app, monkeypatch.context() as patch:
                 patch.setattr(os, "getuid", lambda: -1)
                 ends = [[(str(local), port) for port in end[:2]] for end in (inside[0], ours)]
-                said = [_visitors.refusal(app, {"client": a, "server": b}, None) for a, b in ends]
+                said = [_visitors.identify(app, {"client": a, "server": b}, None) for a, b in ends]
         process.communicate(b"\n")
 
-    assert "in the sandbox" in said[0] and said[1] is None
+    assert "in the sandbox" in said[0]["refusal"] and "refusal" not in said[1]
     assert marks_sockets() and marks == [True, True, True, False]
 
 
@@ -187,6 +187,6 @@ def test_what_landlock_cannot_hide_is_named(policy, monkeypatch):
         monkeypatch.setattr(linux, "landlock_version", lambda: version)
         return " ".join(kernel_limits({"OMD_SANDBOX": policy.backend}))
 
-    assert ("command lines" in said(9)) == (policy.backend == "landlock")
+    assert ("whose name it guesses" in said(9)) == (policy.backend == "landlock")
     assert "sockets" not in said(9) and "datagram sockets" in said(8)
     assert ("saved anew" in said(1)) == (policy.backend == "bubblewrap")

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from omd_core import Session, ToolRequest, Verdict
 from omd_sandbox import (
+    FROZEN,
     Policy,
+    backend,
     can_read,
     can_search,
     can_write,
     git_objection,
+    is_frozen,
     is_protected,
     workspace_policy,
 )
@@ -60,6 +63,8 @@ def why_unwritable(policy: Policy, path: Path) -> str:
         return _protected(str(path))
     if can_write(policy, path):
         return ""
+    if is_frozen(policy, path):
+        return f"{path} {FROZEN}"
     if objection := git_objection(policy, path):
         return (
             f"The sandbox denied this: {objection}. Propose it with sandbox_control "
@@ -79,15 +84,16 @@ def _why_unreadable(session: Session, policy: Policy, request: ToolRequest, name
     path = session.cwd / named
     if not can_read(policy, path):
         return hidden(named)
-    # Listing names, as glob does, gives nothing away.
-    if request.name != "grep" or can_search(policy, path):
+    # Bubblewrap shows glob no names in a hidden folder.
+    lists_names = request.name == "glob" and backend(session.app.environ) == "landlock"
+    if not (request.name == "grep" or lists_names) or can_search(policy, path):
         return ""
     # A search skips what is hidden inside the workspace, which this policy lists apart.
     if can_search(workspace_policy(session, writing=True), path):
         return ""
     return (
         f"{path} contains files that are hidden from you, such as credentials. "
-        "Search a narrower folder, or run grep in the shell, which leaves them out."
+        "Search a narrower folder, or use grep or find in the shell, which leave them out."
     )
 
 

@@ -63,7 +63,8 @@ def search(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, 
         for pattern in (*policy.hide_globs, *(glob.escape(str(path)) for path in policy.hide))
         if (anywhere := pattern.partition("/**/")[2]) or pattern.startswith(f"{here}/")
     ]
-    policy = attrs.evolve(policy, sockets=None)  # Ripgrep opens none, so it needs no broker.
+    # Ripgrep opens no socket and is sent to no folder with hidden ones, so it needs no broker.
+    policy = attrs.evolve(policy, sockets=None, veil=False)
     return {**_prefix(app, policy), "options": [f"--glob=!{each}" for each in skipped]}
 
 

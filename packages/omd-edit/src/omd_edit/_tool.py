@@ -7,7 +7,7 @@ from typing import Literal
 import attrs
 
 from omd_core import Call, OmdError, ToolRequest, describe, file_lock, write_atomically
-from omd_sandbox import can_read, can_write, commands_paused, session_policy
+from omd_sandbox import FROZEN, can_read, can_write, commands_paused, is_frozen, session_policy
 
 from ._document import Document
 
@@ -47,8 +47,8 @@ def run(arguments: Arguments, call: Call) -> str:
 
 def _require_writable(path: Path, arguments: Arguments, call: Call) -> None:
     if (policy := session_policy(call.session)) and not can_write(policy, path):
-        mode = call.session.permission_mode
-        raise OmdError(f"{arguments.file_path} cannot be written in {mode} mode.")
+        why = f"cannot be written in {call.session.permission_mode} mode."
+        raise OmdError(f"{arguments.file_path} {FROZEN if is_frozen(policy, path) else why}")
 
 
 def _page(document: Document, first: int, count: int) -> str:

@@ -166,6 +166,17 @@ def distinct(shelves: Iterable[Shelf], kind: str) -> list[Found]:
     return list(skills.values())
 
 
+def shared_definitions(session: Session) -> list[str]:
+    """What the user's level has in this project, as a plugin that is installed from it."""
+    library, paths = session.app.shared(Library), list[Path]()
+    for kind in ("skills", "commands", "agents", "hooks"):
+        for found in library.shelf(session.workspace, kind, None).found:
+            if found.in_project:
+                path = (found.item[0] if kind == "hooks" else found.item).path
+                paths.append(path.parent if kind == "skills" else path)
+    return list(map(str, paths))
+
+
 def _told(_session: Session) -> set[str]:
     return set()
 

@@ -15,9 +15,10 @@ from ._actions import Action, action_of
 from ._hooks.frontmatter import disallowed_by_skills
 from ._library import Library, Shelf, distinct, shown_path, tell_problems, unreadable_guards
 from ._permissions import pins
+from ._permissions.confining import frozen_globs, hidden_globs
 from ._permissions.inspection import Inspection
 from ._permissions.matching import Match, match, stored_files
-from ._permissions.paths import covers_path, hidden_globs
+from ._permissions.paths import covers_path
 from ._permissions.record import Permission
 
 _MAX_MATCHES = 250
@@ -107,6 +108,10 @@ def _explain(session: Session, rule: Permission, outcome: str) -> str:
 
 def hidden_paths(session: Session) -> Iterator[str]:
     return (path for _, rule in rules_in_force(session) for path in hidden_globs(session, rule))
+
+
+def frozen_paths(session: Session) -> Iterator[str]:
+    return (path for _, rule in rules_in_force(session) for path in frozen_globs(session, rule))
 
 
 def screen_for(session: Session, request: ToolRequest) -> Callable[[ToolResult], ToolResult] | None:

@@ -89,6 +89,20 @@ def omd_hidden_paths(session: Session) -> Iterable[str]:
 
 
 @hookimpl
+def omd_frozen_paths(session: Session) -> Iterable[str]:
+    from ._permission_guard import frozen_paths
+
+    return frozen_paths(session)
+
+
+@hookimpl
+def omd_shared_definitions(session: Session) -> Iterable[str]:
+    from ._library import shared_definitions
+
+    return session.root.shared(shared_definitions)
+
+
+@hookimpl
 def omd_interop_adapters() -> Iterator[Adapter]:
     for name in ("claude", "codex", "copilot", "cursor", "gemini"):
         yield Adapter(name, lazy(f"omd_interop._agents.{name}"))

@@ -8,7 +8,6 @@ from typing import Any
 
 from omd_contracts.evidence import AssetUsed
 from omd_core import Call, OmdError, Session, Tool, ToolResult, WrongArguments
-from omd_sandbox import hidden_globs
 
 from ._authority import has_mounted, keys_of
 from ._forged import Forged
@@ -43,7 +42,7 @@ class Mount:
             session.root.shared(Mounts).sync()
             raise OmdError(f"The forged plugin {slot.name} was unloaded.")
         read_only = session.permission_mode == "read-only"
-        self.worker.hidden = hidden_globs(session)
+        self.worker.narrow_to(session)
         started = time.monotonic()
         try:
             result = self.worker.call(

@@ -12,7 +12,6 @@ import attrs
 
 from omd_console.terminal import TerminalHost
 from omd_core import App, OmdError, Session, Workspace, structure, write_atomically
-from omd_sandbox import hidden_globs
 
 from ._forged import Example, Forged
 from ._static import inspect_source
@@ -36,7 +35,7 @@ def verify(app: App, workspace: Workspace, plugin: Forged, *, read_only: bool) -
     deadline = time.monotonic() + MAX_SECONDS
     session = Session(app, TerminalHost(), "", workspace.folder, None)
     with closing(Worker(app, workspace, plugin)) as worker:
-        worker.hidden = hidden_globs(session)
+        worker.narrow_to(session)
         tools = _checked(worker.describe(read_only=read_only), plugin)
         for number, example in enumerate(plugin.examples, 1):
             if time.monotonic() > deadline:

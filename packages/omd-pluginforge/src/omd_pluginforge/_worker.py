@@ -20,6 +20,7 @@ from omd_core import (
     App,
     Image,
     OmdError,
+    Session,
     ToolResult,
     Workspace,
     WrongArguments,
@@ -27,7 +28,7 @@ from omd_core import (
     redact_data,
     unstructure,
 )
-from omd_sandbox import Unconfined, spawn
+from omd_sandbox import Unconfined, frozen_globs, hidden_globs, spawn
 from omd_sandbox.replies import Message
 
 from ._effects import can_confine, check_host, identities, policy_for, secret_names
@@ -79,15 +80,12 @@ def _runtime() -> list[Path]:
 
 
 class Worker:
-    """A plugin's process, started on first use. It is unconfined only if the review said so.
-
-    ``hidden`` holds the globs that the calling session may not read, whatever the plugin declares.
-    """
+    """A plugin's process, started on first use. It is unconfined only if the review said so."""
 
     def __init__(self, app: App, workspace: Workspace, plugin: Forged) -> None:
         self._app, self._workspace, self._plugin = app, workspace, plugin
         self._confined = can_confine(app)
-        self.hidden: list[str] = []
+        self._hidden, self._frozen = list[str](), list[str]()
         self._limits = settings_of(app)
         self._secrets = [app.environ.get(name, "") for name in secret_names(plugin.effects)]
         self._pipe: Pipe | None = None
@@ -95,6 +93,12 @@ class Worker:
         self._read_only = False
         self._lock = Lock()
         self._closed = False
+
+    def narrow_to(self, session: Session) -> None:
+        """Keep from the plugin what the calling session may not touch, whatever it declares."""
+        effects = self._plugin.effects
+        self._hidden = hidden_globs(session) if effects.read or effects.write else []
+        self._frozen = frozen_globs(session) if effects.write else []
 
     def describe(self, *, read_only: bool) -> Any:
         """Each tool's name, summary, description and parameters."""
@@ -152,8 +156,8 @@ class Worker:
         self._read_only = read_only and bool(effects.write)
         if self._closed:
             raise OmdError("It was unloaded.")
-        hidden = self.hidden if effects.read or effects.write else []
-        wanted = (self._read_only, hidden, identities(app, folder, effects))
+        closed = self._hidden, self._frozen
+        wanted = (self._read_only, closed, identities(app, folder, effects))
         if self._pipe and self._pipe.process.poll() is None and self._started_for == wanted:
             return
         self._stop()
@@ -161,8 +165,9 @@ class Worker:
             policy = policy_for(app, folder, effects, read_only=read_only)
             read = [*(policy.read or ()), *_runtime()]
             memory = self._limits.memory_mb << 20
-            policy = attrs.evolve(policy, read=read, memory=memory, hide_globs=hidden)
-            self._started_for = (self._read_only, hidden, identities(app, folder, effects))
+            policy = attrs.evolve(policy, read=read, memory=memory)
+            policy = attrs.evolve(policy, hide_globs=self._hidden, freeze_globs=self._frozen)
+            self._started_for = (self._read_only, closed, identities(app, folder, effects))
             argv = [os.path.realpath(sys.executable), "-ISB", "-Xutf8", str(_GUEST)]
             streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "pipesize": 1 << 18}
             chosen = policy if self._confined else Unconfined.APPROVED

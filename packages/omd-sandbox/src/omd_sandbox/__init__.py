@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._access import can_write as can_write
     from ._access import commands_paused as commands_paused
     from ._access import git_objection as git_objection
+    from ._access import is_frozen as is_frozen
     from ._access import is_protected as is_protected
     from ._caches import cache_variables as cache_variables
     from ._caches import create_cache as create_cache
@@ -32,9 +33,11 @@ if TYPE_CHECKING:
     from ._door import spawn as spawn
     from ._git_files import git_folder as git_folder
     from ._git_files import git_setting_text as git_setting_text
-    from ._hidden import hidden_globs as hidden_globs
     from ._limits import kernel_limits as kernel_limits
+    from ._links import linked_definitions as linked_definitions
     from ._membership import is_sandboxed as is_sandboxed
+    from ._narrowing import frozen_globs as frozen_globs
+    from ._narrowing import hidden_globs as hidden_globs
     from ._opened import Opened as Opened
     from ._opened import SandboxSettings as SandboxSettings
     from ._opened import approvals as approvals
@@ -56,11 +59,12 @@ if TYPE_CHECKING:
     from ._projects import session_policy as session_policy
     from ._projects import workspace_policy as workspace_policy
     from ._runner import DENIAL as DENIAL
+    from ._runner import FROZEN as FROZEN
     from ._socket_marks import is_sandboxed_socket as is_sandboxed_socket
     from ._socket_marks import marks_sockets as marks_sockets
 
 _NAMES = {
-    "_access": "can_read can_search can_write commands_paused git_objection is_protected",
+    "_access": "can_read can_search can_write commands_paused git_objection is_frozen is_protected",
     "_caches": "cache_variables create_cache npm_settings_without_secrets project_cache",
     "_confine": (
         "Backend SandboxError backend confine standby_command unprotectable unsupervised_prefix"
@@ -68,9 +72,10 @@ _NAMES = {
     "_defaults": "base_policy own_policy scrubbed_environment",
     "_door": "Detached Process Unconfined detach spawn",
     "_git_files": "git_folder git_setting_text",
-    "_hidden": "hidden_globs",
     "_limits": "kernel_limits",
+    "_links": "linked_definitions",
     "_membership": "is_sandboxed",
+    "_narrowing": "frozen_globs hidden_globs",
     "_opened": "Opened SandboxSettings approvals change_approvals real_path",
     "_places": "AGENT_FOLDERS git_settings python_paths",
     "_policy": "Policy",
@@ -79,7 +84,7 @@ _NAMES = {
         "agent_can_write find_program own_environment remember_writable trusted_environment"
     ),
     "_projects": "hook_policy project_policy session_policy workspace_policy",
-    "_runner": "DENIAL",
+    "_runner": "DENIAL FROZEN",
     "_socket_marks": "is_sandboxed_socket marks_sockets",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ._confine import options_of
 from ._policy import Policy
-from ._runner import git_lock
+from ._runner import SHARED_MEMORY, git_lock
 from ._runner.git_guard import GitGuard, completes
 from ._runner.git_pointers import why_not_unchecked
 from ._runner.globs import Globs
@@ -17,7 +17,6 @@ from ._runner.rules import Rules, resolve, under, within
 
 # Seen from outside the sandbox, these hold the environment, files and terminals of our processes.
 _OF_THE_PROCESS = ["/proc", "/dev"]
-_SHARED_MEMORY = "/dev/shm"
 
 
 def can_read(policy: Policy, path: Path) -> bool:
@@ -39,7 +38,12 @@ def can_write(policy: Policy, path: Path) -> bool:
     real = _real(path)
     if real is None or not (_rules(policy).writable(real) and _is_readable(policy, real)):
         return False
-    return not git_objection(policy, path)
+    return not (is_frozen(policy, path) or git_objection(policy, path))
+
+
+def is_frozen(policy: Policy, path: Path) -> bool:
+    """Whether ``policy.freeze_globs`` cover ``path`` once every link is followed."""
+    return Globs(list(policy.freeze_globs)).cover(_real(path) or "")
 
 
 def git_objection(policy: Policy, path: Path) -> str:
@@ -87,7 +91,7 @@ def _real(path: Path) -> str | None:
     if "\0" in absolute:
         return None
     real = resolve(absolute, links)
-    steps = (step for step in (real, *links) if not within(step, _SHARED_MEMORY))
+    steps = (step for step in (real, *links) if not within(step, SHARED_MEMORY))
     return None if any(under(step, _OF_THE_PROCESS) for step in steps) else real
 
 

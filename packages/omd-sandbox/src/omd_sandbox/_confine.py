@@ -97,6 +97,7 @@ def options_of(policy: Policy) -> list[str]:
         "hide": policy.hide,
         "protect": policy.protect,
         "hide-glob": policy.hide_globs,
+        "freeze-glob": policy.freeze_globs,
         "guard-git": policy.guard_git or (),
         "socket": policy.sockets or (),
         "setenv": map("=".join, policy.env),
@@ -106,6 +107,7 @@ def options_of(policy: Policy) -> list[str]:
         "--subprocesses": policy.subprocesses,
         "--guard-sockets": policy.sockets is not None,
         "--temp": policy.temp,
+        "--veil": policy.veil,
         f"--memory={policy.memory}": policy.memory is not None,
     }
     return [

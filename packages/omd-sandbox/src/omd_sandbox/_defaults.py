@@ -29,6 +29,7 @@ def own_policy(app: App) -> Policy:
         hide=_places.hidden(app.home, app.environ),
         protect=_places.protected(app.home, app.environ),
         sockets=(),
+        veil=True,
         backend=app.environ.get("OMD_SANDBOX") or None,
     )
 

@@ -7,6 +7,10 @@ from ._confine import backend
 from ._runner import seccomp
 
 _BUBBLEWRAP = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+_WITHOUT_BROKER = (
+    ", change modes and times outside it, use other programs' shared memory, and see their "
+    "command lines and the names in hidden folders"
+)
 
 
 def kernel_limits(environ: Mapping[str, str] = os.environ) -> list[str]:
@@ -19,10 +23,10 @@ def kernel_limits(environ: Mapping[str, str] = os.environ) -> list[str]:
         ]
     limits = []
     if name and not seccomp.broker_possible():
-        metadata = " or change modes and times outside the workspace" if name == "landlock" else ""
+        more = _WITHOUT_BROKER if name == "landlock" else ""
         limits.append(
             "The sandbox cannot inspect system calls here, so the agent can write Git hooks and "
-            f"settings, read files hidden by a glob{metadata}. It needs Linux 5.9, "
+            f"settings, pass rules on files inside the workspace{more}. It needs Linux 5.9, "
             "kernel.yama.ptrace_scope below 2, and no other seccomp supervisor around omd."
         )
     if name and (gaps := list(_gaps(name))):
@@ -36,8 +40,7 @@ def _gaps(name: str) -> Iterator[str]:
 
     version = linux.landlock_version()
     if name == "landlock":
-        yield "see other programs' command lines and the names in hidden folders"
-        yield "use what other programs keep in /dev/shm"
+        yield "learn the size and times of a hidden file whose name it guesses"
         if version < linux.SCOPES_SINCE:
             yield "signal your other processes"
     elif version < linux.RENAMES_SINCE:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
-from omd_core import App, OmdError, describe, file_lock, write_atomically
+from omd_core import App, OmdError, Workspace, describe, file_lock, write_atomically
 
 from ._policy import texts
 
@@ -42,8 +41,9 @@ class Opened:
     writable: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
 
-def opened_paths(app: App, projects: Sequence[Path]) -> Opened:
-    """All that is open in a workspace that goes by these paths. The first is its repository."""
+def opened_paths(app: App, workspace: Workspace) -> Opened:
+    """All that is open in a workspace, which the settings may name by any of its folders."""
+    projects = [workspace.repository, workspace.root, workspace.folder]
     settings, approved = app.settings.get("sandbox", SandboxSettings), approvals(app, projects[0])
 
     def chosen(by_project: dict[str, list[str]]) -> list[str]:

@@ -49,15 +49,21 @@ def hidden(home: Home, environ: Mapping[str, str]) -> list[str]:
     return [*credentials(home), str(home.state), *chosen]
 
 
-def protected(home: Home, environ: Mapping[str, str]) -> list[str]:
+def settings_folders(home: Home, environ: Mapping[str, str]) -> list[str]:
+    """Where OMD and the other agents keep the user's own definitions."""
     user = user_home(environ)
-    # As the user spells it: a link on the way to the home must stay in place too.
-    named_home = os.path.expanduser(environ.get("DSH_HOME", "").strip() or f"{user}/.dsh")
-    config = [
+    return [
         str(home.root),
         *(f"{user}/{name}" for name in AGENT_FOLDERS),
         *(environ[name] for name in _CONFIG_VARIABLES if environ.get(name)),
     ]
+
+
+def protected(home: Home, environ: Mapping[str, str]) -> list[str]:
+    user = user_home(environ)
+    # As the user spells it: a link on the way to the home must stay in place too.
+    named_home = os.path.expanduser(environ.get("DSH_HOME", "").strip() or f"{user}/.dsh")
+    config = settings_folders(home, environ)
     paths = [
         *config,
         *links_in([*config, str(home.state)]),

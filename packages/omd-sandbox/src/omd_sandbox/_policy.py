@@ -50,6 +50,10 @@ class Policy:
     through, unless that folder is protected too.
     ``hide_globs``: absolute globs of what is unreadable, even in a writable folder or if it is
     created later. They slow down every open.
+    ``freeze_globs``: absolute globs of what cannot be made, changed, moved or removed, even in a
+    writable folder.
+    ``veil``: under Landlock, hide other processes, their shared memory and the names in hidden
+    folders, as bubblewrap always does. It slows down every open a little.
     ``guard_git``: keep Git's hooks, and settings that run code, from being written anywhere. The
     value lists the user's own settings files, the one in their home first. It also lets
     pseudo-terminals open under Landlock. No other sandbox can start inside such a command.
@@ -69,6 +73,8 @@ class Policy:
     hide: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
     protect: tuple[Path, ...] = attrs.field(default=(), converter=_paths)
     hide_globs: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    freeze_globs: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    veil: bool = False
     guard_git: tuple[Path, ...] | None = attrs.field(default=None, converter=_paths_or_none)
     sockets: tuple[str, ...] | None = attrs.field(default=None, converter=_texts_or_none)
     env: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=_pairs)

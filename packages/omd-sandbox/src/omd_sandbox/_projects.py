@@ -17,7 +17,7 @@ from ._confine import backend, unprotectable
 from ._credentials import user_credentials
 from ._defaults import own_policy
 from ._git_files import git_folder
-from ._hidden import split_glob
+from ._narrowing import frozen_by_plugins, shared_globs, split_glob
 from ._opened import opened_paths
 from ._places import git_settings
 from ._policy import Policy
@@ -43,11 +43,14 @@ def hook_policy(session: Session) -> Policy | None:
 
 
 def workspace_policy(session: Session, *, writing: bool, for_hooks: bool = False) -> Policy:
-    """``project_policy`` for a session's workspace, with what plugins hide from that session."""
+    """``project_policy`` for a session's workspace, as plugins narrow it for that session."""
     hidden = session.app.collect(hooks.omd_hidden_paths, session=session)
-    return project_policy(
+    policy = project_policy(
         session.app, session.workspace, writing=writing, for_hooks=for_hooks, hidden=hidden
     )
+    if writing and (frozen := frozen_by_plugins(session)):
+        return attrs.evolve(policy, freeze_globs=[*policy.freeze_globs, *frozen])
+    return policy
 
 
 def project_policy(
@@ -64,7 +67,7 @@ def project_policy(
     A workspace that cannot be made writable safely stays read-only.
     """
     own = app.shared(own_policy)
-    opened = opened_paths(app, [workspace.repository, workspace.root, workspace.folder])
+    opened = opened_paths(app, workspace)
     write: list[Path] = []
     if writing and not unprotectable(attrs.evolve(own, write=[workspace.folder])):
         more = [Path(path) for path in opened.writable if os.path.isabs(path)]
@@ -104,6 +107,7 @@ def project_policy(
         write=write,
         hide=[*own.hide, *paths],
         hide_globs=globs,
+        freeze_globs=shared_globs(app, write, opened.writable) if write else (),
         temp=writing or for_hooks,
         guard_git=git_settings(app.environ) if write else None,
         sockets=opened.readable,

@@ -37,7 +37,7 @@ def runner_command(home: Home, environ: Mapping[str, str]) -> list[str]:
         *START,
         *(f"--hide={path}" for path in hidden(home, environ)),
         *(f"--protect={path}" for path in protected(home, environ)),
-        *("--read=/", "--network", "--guard-sockets", "--subprocesses"),
+        *("--read=/", "--network", "--guard-sockets", "--subprocesses", "--veil"),
         *(f"--prefer={wanted}", "--harness"),
     ]
 

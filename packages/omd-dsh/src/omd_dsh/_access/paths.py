@@ -15,6 +15,7 @@ from omd_sandbox import (
     approvals,
     base_policy,
     change_approvals,
+    linked_definitions,
     own_policy,
     real_path,
     unprotectable,
@@ -75,6 +76,9 @@ class OpenPaths(ProposalHandler):
                 "The program behind a socket acts outside the sandbox. Through Docker, tmux or "
                 "D-Bus the agent can do whatever you can, including approving its own proposals."
             )
+        linked = map(Path, linked_definitions(job.app))
+        if any(target.is_relative_to(path) for target in linked for path in paths.writable):
+            warnings.append("Your own skills or hooks link here, and load everywhere unreviewed.")
         if paths.writable:
             warnings.append("What the agent puts there runs outside the sandbox when you run it.")
         reason = Block("The agent's reason", job.payload["reason"])

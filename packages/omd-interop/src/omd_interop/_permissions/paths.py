@@ -1,9 +1,9 @@
-"""Matches paths against the globs of rules, and lists what the shell must not see."""
+"""Matches paths against the globs of rules."""
 
 import functools
 import glob
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from omd_core import Session
 
@@ -52,8 +52,21 @@ def covers_path(session: Session, rule: Permission, path: str) -> bool:
     if os.path.isdir(path):  # A folder is covered when all that it may hold is.
         path = os.path.join(path, "\1")
     return any(glob_covers(pattern, path) for pattern in absolute_globs(session, rule)) and not any(
-        covers_path(session, exception, path) for exception in rule.unless
+        covers_path(session, exception, path) for exception in exceptions(session, rule)
     )
+
+
+def exceptions(session: Session, rule: Permission) -> Sequence[Permission]:
+    """A sandbox shows the workspace and its allowed paths, but only inside a denied folder."""
+    if not (rule.binds_programs and rule.target == "read"):
+        return rule.unless
+    denied = absolute_globs(session, rule)
+    workspace = Permission(rule.path, "deny", "", "read", glob.escape(str(session.workspace.root)))
+    return [
+        each
+        for each in (*rule.unless, workspace)
+        if any(glob_covers(g, os.path.dirname(absolute_globs(session, each)[0])) for g in denied)
+    ]
 
 
 def covered_among(session: Session, rule: Permission, files: list[str]) -> Iterator[str]:
@@ -66,10 +79,10 @@ def holds_covered_file(session: Session, rule: Permission, folder: str) -> bool:
     """A folder too large to search counts. Removing a dependency or build folder is harmless."""
     if os.path.basename(folder) in _BUILD_FILES or os.path.islink(folder):
         return False
-    return any(True for _ in _covered_files(session, rule, folder))
+    return any(True for _ in covered_files(session, rule, folder))
 
 
-def _covered_files(session: Session, rule: Permission, start: str) -> Iterator[str | None]:
+def covered_files(session: Session, rule: Permission, start: str) -> Iterator[str | None]:
     """The files below ``start`` that a rule covers, and then ``None`` if there were too many."""
     listed = 0
     for folder, children, files in os.walk(start):
@@ -82,17 +95,4 @@ def _covered_files(session: Session, rule: Permission, start: str) -> Iterator[s
 
 def is_about_build_files(rule: Permission) -> bool:
     name = rule.pattern.removesuffix("/*").rpartition("/")[2]
-    return name in _BUILD_FILES or name.endswith(".lock")
-
-
-def hidden_globs(session: Session, rule: Permission) -> Iterator[str]:
-    """What the sandbox hides for a rule. It knows no exceptions, so those are worked out here."""
-    if rule.effect != "deny" or rule.target != "read" or not rule.pattern:
-        return
-    if is_about_build_files(rule):
-        return
-    if not rule.unless:
-        yield from absolute_globs(session, rule)
-        return
-    for path in _covered_files(session, rule, str(session.workspace.root)):
-        yield from [glob.escape(path)] if path else absolute_globs(session, rule)
+    return not rule.binds_programs and (name in _BUILD_FILES or name.endswith(".lock"))

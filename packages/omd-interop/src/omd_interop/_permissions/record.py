@@ -24,6 +24,7 @@ class Permission:
 
     ``tool`` is a glob over the agent's own tool names. What a rule in ``unless`` covers is left
     alone. A rule that is not ``certain`` has a condition that cannot be tested here, so it asks.
+    One that ``binds_programs`` is a sandbox's: no program gets past it, not even a build.
     """
 
     path: Path
@@ -35,6 +36,7 @@ class Permission:
     reason: str = ""
     unless: tuple["Permission", ...] = ()
     certain: bool = True
+    binds_programs: bool = False
 
 
 def wildcards(text: str, star: str = ".*") -> str:

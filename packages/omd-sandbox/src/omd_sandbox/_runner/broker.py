@@ -18,10 +18,12 @@ from .judge import Judge
 from .metadata import Metadata
 from .rules import Rules
 from .sockets import Connection, Sockets
+from .veil import Veil
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
+    from typing import Any
 else:
     import _socket as socket  # The public module takes ten times as long to import.
 
@@ -31,22 +33,23 @@ _CONTINUE, _SAME_PROCESSOR = 1, 1
 _DENIED = (errno.EACCES, errno.EROFS, errno.EPERM)
 
 
-def start(rules: Rules, scratch: list[str]) -> None:
-    """Fork, and return in the child under the filter. The parent is its broker until it ends."""
+def start(rules: Rules, scratch: list[str], veil: Veil | None = None) -> bool:
+    """Fork, and return in the child whether it has a broker. That is the parent, until it ends."""
     linux.prctl(linux.SET_DUMPABLE, 0)
     ours, theirs = socket.socketpair()
     child = supervisor.fork(adopt_orphans=False)
-    if child == 0:
-        ours.close()
-        if (listener := seccomp.listen(rules)) is not None:
-            theirs.sendmsg(
-                [b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))]
-            )
-            os.close(listener)
+    if child:
         theirs.close()
-        return
+        supervisor.exit_like(_serve(Judge(rules, scratch, veil), ours, child))
+    ours.close()
+    if (listener := seccomp.listen(rules, veiled=bool(veil))) is not None:
+        theirs.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))])
+        os.close(listener)
     theirs.close()
-    judge = Judge(rules, scratch)
+    return listener is not None
+
+
+def _serve(judge: Judge, ours: socket.socket, child: int) -> int:
     judge.adopt_streams()
     # The command alone decides when its pipes close. Nothing else may take these numbers.
     nothing = os.open(os.devnull, os.O_RDONLY)
@@ -56,10 +59,12 @@ def start(rules: Rules, scratch: list[str]) -> None:
     sent = ours.recvmsg(1, socket.CMSG_SPACE(4))[1]
     code = _Broker(judge, struct.unpack("i", sent[0][2])[0] if sent else None).serve(child)
     judge.install_drafts()
+    if judge.veil:
+        judge.veil.clear()
     judge.explain_held_back()
     if code:
         judge.explain_failure()
-    supervisor.exit_like(code)
+    return code
 
 
 class _Broker:
@@ -102,11 +107,17 @@ class _Broker:
         self._judge.install_drafts()
         caller = Caller(thread)
         kind, (name, shape) = self._calls[number]
+        arguments: list[Any] = [registers[int(at)] if isinstance(at, str) else at for at in shape]
+        if name == "open" and self._judge.leaves_open_to_kernel(caller, *arguments[:3]):
+            caller.close()
+            self._answer(ticket, 0, 0, _CONTINUE)
+            return
         worker = kind(self._judge, caller)
-        arguments = [registers[int(part)] if isinstance(part, str) else part for part in shape]
         opened, error, flags = None, 0, 0
         try:
             opened = getattr(worker, name)(*arguments)
+            if self._judge.veil:
+                self._judge.veil.adopt(worker.touched)
         except LeaveToKernel:
             flags = _CONTINUE
         except OSError as failure:

@@ -11,7 +11,7 @@ from .rules import FILE_CAPABILITIES, Rules, hold, moved, under
 _TEMP = "/tmp"
 _FOR_BROKER = (
     *("read", "write", "hide", "hide-glob", "guard-git", "guard-sockets", "socket"),
-    *("temp", "network", "subprocesses"),
+    *("freeze-glob", "temp", "network", "subprocesses"),
 )
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _READ, _WRITE, _EMPTY, _SCRATCH, _BLOCKED = (
@@ -95,7 +95,7 @@ def _mounts(rules: Rules, needed: list[str]) -> dict[str, str]:
             _hide(path, rules, mounts)
         elif _kind_at(path, mounts) != kind and rules.readable(path) and os.path.exists(path):
             mounts[path] = kind
-    for path in _broker_needs() if rules.needs_broker and not rules.reads_everything else ():
+    for path in _broker_needs() if rules.needs_broker else ():
         if _kind_at(path, mounts) in (_EMPTY, _SCRATCH):
             mounts[path] = _READ
     for path in guarded:

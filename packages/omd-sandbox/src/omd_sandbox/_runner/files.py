@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from . import linux
+from . import SHARED_MEMORY, linux
 from .caller import Caller, Place, failure, signed
 from .calls import EMPTY_PATH, FOLLOW, HERE, REMOVE_FOLDER, WRITING
 from .git_files import GitFiles
@@ -40,6 +40,8 @@ class Files:
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         follow = not (exclusive or flags & os.O_NOFOLLOW)
         place = (self._git if flags & WRITING else self._caller).place(start, path, follow=follow)
+        if self._judge.leaves_to_kernel(place):
+            raise LeaveToKernel
         if flags & WRITING and self._judge.may_lead_outside(place):
             place = self._git.place(start, path, follow=follow, alone=True)
         if exclusive and (stand_in := self._git.stand_in(place)) is not None:
@@ -50,10 +52,13 @@ class Files:
             raise failure(errno.ENOENT)
         if place.path == "/dev/tty":
             place = self._judge.terminal_of(self._caller)
+        unnamed = flags & os.O_TMPFILE == os.O_TMPFILE
         if flags & WRITING:
             self.touched.append(place)
-        self._judge.require_openable(place)
-        unnamed = flags & os.O_TMPFILE == os.O_TMPFILE
+        if not (unnamed and place.path == SHARED_MEMORY):
+            self._judge.require_openable(place)
+        if flags & WRITING and not unnamed:
+            self._judge.require_unfrozen(place)
         if unnamed or not place.status:
             mode = self._caller.without_umask(mode)
         if (draft := self._git.draft(place, flags, mode)) is not None:
@@ -94,6 +99,7 @@ class Files:
 
     def symlink(self, target: int, start: int, address: int) -> None:
         place = self._new_place(start, address)
+        self._keep_frozen(place)
         text = link_text(place.path, self._caller.text(target))
         self._git.before_symlink(place, text)
         os.symlink(text, place.name, dir_fd=place.folder)
@@ -107,12 +113,14 @@ class Files:
         if source.status and not source.has_other_names:
             self._judge.linked_here.add((source.status.st_dev, source.status.st_ino))
         handle = os.fsencode(source.handle)
+        self._judge.require_unfrozen(source)
         if self._git.save_settings(source, place):
             return
         self._judge.require_changeable(source)
         if self._git.copy_pointer(source, place):
             return
         is_link = source.status and stat.S_ISLNK(source.status.st_mode)
+        self._keep_frozen(place)
         (self._git.before_symlink if is_link else self._git.before_unchecked_change)(place)
         assert place.folder is not None
         linux.call("linkat", HERE, handle, place.folder, os.fsencode(place.name), FOLLOW)
@@ -124,6 +132,9 @@ class Files:
         if flags & _NO_REPLACE and place.status:
             raise failure(errno.EEXIST)
         self._judge.require_visible(source)
+        for each in (source, place):
+            self._judge.require_unfrozen(each)
+            self._keep_frozen(each)
         if source.name != REBASE_STEPS:  # Editors keep a backup that way.
             self._judge.require_changeable(source)
         if not flags & _EXCHANGE and self._git.save_settings(source, place):
@@ -131,39 +142,54 @@ class Files:
             return
         for moved, to in [(source, place), (place, source)][: 2 if flags & _EXCHANGE else 1]:
             self._git.before_move(moved, to)
-            self._keep_hidden(moved, to)
+            self._check_content(moved, to)
         assert source.folder is not None and place.folder is not None
         names = source.folder, os.fsencode(source.name), place.folder, os.fsencode(place.name)
         linux.call("syscall", linux.rename_call(), *names, signed(flags))
 
     def unlink(self, start: int, address: int, flags: int) -> None:
         place = self._place(start, address)
+        if place.status:
+            self._judge.require_unfrozen(place)
         if not self._git.keeps(place):
             (os.rmdir if flags & REMOVE_FOLDER else os.unlink)(place.name, dir_fd=place.folder)
 
     def _place(self, start: int, path: int, *, follow: bool = False, alone: bool = False) -> Place:
         place = self._git.place(start, self._caller.text(path), follow=follow, alone=alone)
+        if self._judge.leaves_to_kernel(place):
+            raise LeaveToKernel
         self.touched.append(place)
         return place
 
     def _new_place(self, start: int, address: int) -> Place:
         if (place := self._place(start, address)).status:
             raise failure(errno.EEXIST)
+        self._judge.require_unfrozen(place)
         return place
 
-    def _keep_hidden(self, source: Place, target: Place) -> None:
-        """Moving a folder must not carry a hidden file to a name that no glob covers."""
-        globs = self._judge.globs
-        if not (globs and source.status and stat.S_ISDIR(source.status.st_mode)):
+    def _keep_frozen(self, place: Place) -> None:
+        """A folder on the way to a frozen path is not moved, and no link takes its place."""
+        if self._judge.frozen.lead_through(place.path):
+            self._judge.refuse_frozen(f"What is in {place.path}")
+
+    def _check_content(self, source: Place, target: Place) -> None:
+        """Moving a folder must not uncover a hidden file, or take or bring a frozen one."""
+        globs, frozen = self._judge.globs, self._judge.frozen
+        if not (source.status and stat.S_ISDIR(source.status.st_mode)):
+            return
+        if not (globs or frozen.have_wildcards):
             return
 
         def refuse(_error: OSError) -> None:
             raise failure(errno.EACCES)
 
-        for folder, _, names in os.walk(source.path, onerror=refuse):
-            for path in (f"{folder}/{name}" for name in names):
-                if globs.cover(path) and not globs.cover(target.path + path[len(source.path) :]):
+        for folder, folders, names in os.walk(source.path, onerror=refuse):
+            for path in (f"{folder}/{name}" for name in (*folders, *names)):
+                moved = target.path + path[len(source.path) :]
+                if globs.cover(path) and not globs.cover(moved):
                     raise failure(errno.EACCES)
+                for each in filter(frozen.cover, (path, moved)):
+                    self._judge.refuse_frozen(each)
 
     def _unshared(self, place: Place) -> Place:
         if not self._git.must_copy(place):

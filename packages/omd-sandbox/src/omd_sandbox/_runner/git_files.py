@@ -45,6 +45,7 @@ class GitFiles:
         return not names or any(
             not (judge.rules.writable(name) and os.access(name, os.W_OK))
             or judge.globs.cover(name)
+            or judge.frozen.cover(name)
             or guard.why_not_write(name)
             or is_pointer(name)
             for name in names
@@ -98,6 +99,8 @@ class GitFiles:
         return self._judge.held_back.stand_in(place.path, place.folder)
 
     def before_bind(self, place: Place) -> None:
+        if not place.status:
+            self._judge.require_unfrozen(place)
         if self._guard and place.name.lower() in MARKS:
             raise failure(errno.EACCES)
 

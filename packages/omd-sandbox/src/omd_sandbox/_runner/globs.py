@@ -1,6 +1,6 @@
 """Matches paths against the globs of a policy."""
 
-from .rules import within
+from .rules import under, within
 
 
 class Globs:
@@ -9,14 +9,21 @@ class Globs:
     def __init__(self, patterns: list[str]) -> None:
         self._folders = [pattern for pattern in patterns if not _has_magic(pattern)]
         self._patterns = [pattern.split("/") for pattern in patterns if _has_magic(pattern)]
+        self.have_wildcards = bool(self._patterns)
 
     def __bool__(self) -> bool:
         return bool(self._folders or self._patterns)
 
     def cover(self, path: str) -> bool:
         names = path.split("/")
-        return any(within(path, folder) for folder in self._folders) or any(
-            _matches(pattern, names) for pattern in self._patterns
+        return under(path, self._folders) or any(_matches(each, names) for each in self._patterns)
+
+    def lead_through(self, path: str) -> bool:
+        """Whether ``path`` is a folder above what is covered, that no ``**`` stands for."""
+        names = path.split("/")
+        above = (each[: len(names)] for each in self._patterns if len(each) > len(names))
+        return any(within(folder, path) for folder in self._folders) or any(
+            "**" not in each and _matches(each, names) for each in above
         )
 
 

@@ -4,15 +4,16 @@ import errno
 import os
 import stat
 
-from . import DENIAL, DEVICES, linux
+from . import DENIAL, DEVICES, FROZEN, linux
 from .caller import Caller, Place, failure
-from .calls import HERE
+from .calls import HERE, WRITING
 from .drafts import Drafts
 from .git_guard import GitGuard
 from .globs import Globs
 from .hard_links import HardLinks
 from .held_back import HeldBack
 from .rules import Rules, under, within
+from .veil import Veil
 
 _TERMINAL_MAJORS = range(136, 144)
 _TERMINAL_NUMBER = 0x80045430
@@ -23,8 +24,9 @@ _SYSTEM_LOG = ["/dev/log", "/run/systemd/journal"]
 class Judge:
     """Each ``require`` method raises the error that the caller gets."""
 
-    def __init__(self, rules: Rules, scratch: list[str]) -> None:
-        self.rules, self.globs = rules, Globs(rules.globs)
+    def __init__(self, rules: Rules, scratch: list[str], veil: Veil | None) -> None:
+        self.rules, self.veil = rules, veil
+        self.globs, self.frozen = Globs(rules.globs), Globs(rules.frozen)
         self.git = GitGuard(rules, scratch[0] if scratch else "") if rules.git_settings else None
         self.drafts = self.git and Drafts(self.git)
         self.held_back, self.hard_links = HeldBack(), HardLinks()
@@ -51,7 +53,32 @@ class Judge:
             return False
         return (status.st_dev, status.st_ino) not in self.linked_here
 
+    def leaves_open_to_kernel(self, caller: Caller, start: int, address: int, flags: int) -> bool:
+        """Whether an ``open`` came here only for the veil, and does not touch it."""
+        if not self.veil or flags & (WRITING if self.rules.guards_files else os.O_CREAT):
+            return False
+        if self.globs and not flags & os.O_DIRECTORY:
+            return False
+        return not self.veil.may_concern(caller, start, address)
+
+    def leaves_to_kernel(self, place: Place) -> bool:
+        """Unless files are guarded, a sandbox inside this one has rules that the broker lacks."""
+        return not (self.rules.guards_files or (self.veil and self.veil.covers(place)))
+
+    def require_unfrozen(self, place: Place) -> None:
+        """Check anything that is about to be made, changed, moved or removed."""
+        if self.veil:
+            self.veil.require_own(place)
+        if self.frozen and not place.is_nameless and self.frozen.cover(place.path):
+            self.refuse_frozen(place.path)
+
+    def refuse_frozen(self, path: str) -> None:
+        self._say(f"{path} {FROZEN}")
+        raise failure(errno.EACCES)
+
     def require_visible(self, place: Place) -> None:
+        if self.veil:
+            self.veil.require_own(place)
         if self.globs and self.globs.cover(place.path.removesuffix(" (deleted)")):
             self._say(f"{place.path} is hidden by the user's rules. Do the work without it.")
             raise failure(errno.EACCES)
@@ -64,6 +91,8 @@ class Judge:
             return
         if path.startswith("/proc/") and os.path.exists(f"/proc/self/task/{path.split('/')[2]}"):
             raise failure(errno.EACCES)
+        if self.veil and self.veil.lists(place):
+            return
         if within(path, "/dev"):
             if path[5:] not in (*DEVICES, "ptmx", "pts/ptmx") and not self.owns_terminal(place):
                 raise failure(errno.EACCES)
@@ -112,6 +141,7 @@ class Judge:
     def require_changeable(self, place: Place) -> None:
         """Check a file or link that is about to be created, written or replaced."""
         self.require_visible(place)
+        self.require_unfrozen(place)
         if self.git and not place.is_nameless and self.is_writable(place):
             self.require_no_objection(self.git.why_not_write(place.path))
 

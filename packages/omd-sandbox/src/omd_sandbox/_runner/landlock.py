@@ -4,7 +4,7 @@ import os
 import stat
 import struct
 
-from . import DEVICES, linux, seccomp
+from . import DEVICES, PROCESSES, SHARED_MEMORY, linux, seccomp
 from .backends import cannot_protect
 from .rules import FILE_CAPABILITIES, Rules, Unenforceable, hold, outermost, within
 
@@ -17,7 +17,6 @@ _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _DEVICE_IOCTL | _
 # The number of access rights, by the Landlock version that introduced the last of them.
 _RIGHTS_SINCE = {1: 13, 2: 14, 3: 15, 5: 16, 9: 17}
 _OWN_ABSTRACT_SOCKETS, _OWN_SIGNALS = 1, 2
-_SHARED_MEMORY = "/dev/shm"
 
 
 def restrict(rules: Rules, temp: str) -> None:
@@ -30,8 +29,9 @@ def restrict(rules: Rules, temp: str) -> None:
     scratch = _scratch(rules, temp)
     writes = [(path, _WRITE) for path in (*rules.write, *scratch, *(f"/dev/{n}" for n in DEVICES))]
     hidden = [*rules.hide, "/dev"]
-    reads = [*_reads(rules, hidden), *_connects(rules, hidden)]
-    ruleset = _ruleset(known, scopes, [*reads, *writes], rules)
+    grants = [*_reads(rules, hidden), *_connects(rules, hidden), *writes]
+    withheld = list(filter(_shows_too_much, grants)) if rules.needs_veil else []
+    ruleset = _ruleset(known, scopes, [grant for grant in grants if grant not in withheld], rules)
     linux.prctl(linux.SET_NO_NEW_PRIVILEGES, 1)
     if os.geteuid() == 0:
         _drop_capabilities()
@@ -41,10 +41,16 @@ def restrict(rules: Rules, temp: str) -> None:
     # Landlock does not govern modes, owners, times and attributes, so any writer needs a broker.
     if rules.has_landlock_broker:
         from . import broker
+        from .veil import Veil
 
+        folders = [path for path, access in withheld if access == _LIST]
+        folders += ["/dev"] * rules.reads_everything
+        veil = Veil(rules, folders, shared_memory=SHARED_MEMORY in scratch) if withheld else None
         terminals = [("/dev/ptmx", _WRITE), ("/dev/pts", _WRITE)]
         enforce(_ruleset(known & ~_READ & ~_DEVICE_IOCTL, 0, [*writes, *terminals], rules))
-        broker.start(rules, scratch)
+        if not broker.start(rules, scratch, veil):
+            for path, access in withheld:
+                _allow(ruleset, path, access & known, rules.exact)
     enforce(ruleset)
     linux.add_filter(program)
 
@@ -61,6 +67,11 @@ def beyond_mounts(rules: Rules, scratch: list[str]) -> int | None:
     writes = [(path, _WRITE) for path in (*rules.write, *scratch, "/dev", "/proc")]
     reads = _reads(rules, rules.hide) if rules.reads_everything else [("/", _READ_FILE)]
     return _ruleset(handled, scopes, [*reads, *_connects(rules, rules.hide), *writes], rules)
+
+
+def _shows_too_much(grant: tuple[str, int]) -> bool:
+    """The right to list a folder reaches into the hidden ones below it."""
+    return grant[1] == _LIST or grant[0] in (PROCESSES, SHARED_MEMORY)
 
 
 def _known_rights(version: int) -> int:
@@ -82,8 +93,8 @@ def _connects(rules: Rules, hidden: list[str]) -> list[tuple[str, int]]:
 def _scratch(rules: Rules, temp: str) -> list[str]:
     guarded = [*rules.hide, *rules.protect]
     # Semaphores live there; without them Python's multiprocessing fails.
-    shared = rules.reads_everything and not any(within(path, _SHARED_MEMORY) for path in guarded)
-    return [temp, *([_SHARED_MEMORY] if shared else [])] if temp else []
+    shared = rules.reads_everything and not any(within(path, SHARED_MEMORY) for path in guarded)
+    return [temp, *([SHARED_MEMORY] if shared else [])] if temp else []
 
 
 def _ruleset(handled: int, scopes: int, grants: list[tuple[str, int]], rules: Rules) -> int:

@@ -95,8 +95,9 @@ class Rules:
         self.subprocesses = "subprocesses" in given
         self.temp = "temp" in given
         self.globs = given.get("hide-glob", [])
+        self.frozen = given.get("freeze-glob", [])
         self.git_settings = given.get("guard-git", [])
-        self.guards_files = bool(self.globs or self.git_settings)
+        self.guards_files = bool(self.globs or self.frozen or self.git_settings)
         self.guards_sockets = self.network and "guard-sockets" in given
         self.needs_broker = self.guards_files or self.guards_sockets
         self.env = dict(pair.split("=", 1) for pair in given.get("setenv", []))
@@ -138,7 +139,13 @@ class Rules:
 
     @property
     def has_landlock_broker(self) -> bool:
-        return bool(self.write or self.temp or self.needs_broker)
+        return bool(self.write or self.temp or self.needs_broker or self.needs_veil)
+
+    @property
+    def needs_veil(self) -> bool:
+        """Whether Landlock's rules alone would show processes or the names in a hidden folder."""
+        shows = any(under(path, self.read) for path in ("/proc", *self.hide))
+        return "veil" in self.given and (shows or self.temp)
 
     def last(self, name: str) -> str:
         return self.given.get(name, [""])[-1]

@@ -24,6 +24,8 @@ def command(rules: Rules, argv: list[str], temp: str) -> list[str]:
             path = os.path.dirname(path)
     forms.append('(deny file-read-data file-write* (regex #"^/dev/ttys"))')
     forms += [_form(True, "file-read-data file-write*", "subpath", path) for path in own]
+    literal = (path for path in rules.frozen if not any(sign in path for sign in "*?["))
+    forms += [_form(False, "file-write*", "subpath", path) for path in literal]
     if rules.git_settings:
         forms.append(f'(deny file-write* (regex #"{_GIT_CODE}"))')
         forms.append('(allow file-write* (regex #"/\\.git/hooks/[^/]*\\.sample$"))')

@@ -72,7 +72,7 @@ def program(rules: Rules, *, no_metadata: bool = False, no_truncate: bool = Fals
     return b"".join([*steps, _step(_RETURN, _ALLOW)])
 
 
-def listen(rules: Rules) -> int | None:
+def listen(rules: Rules, *, veiled: bool = False) -> int | None:
     """Hand this process's calls to whoever gets the descriptor; ``None`` if the kernel cannot."""
     from . import linux
 
@@ -80,7 +80,7 @@ def listen(rules: Rules) -> int | None:
         return None
     for flags in (_NEW_LISTENER | _NO_INTERRUPTS, _NEW_LISTENER):
         try:
-            return linux.add_filter(_brokered(rules), flags)
+            return linux.add_filter(_brokered(rules, veiled), flags)
         except OSError as error:
             # A process has one broker at most. Inside another sandbox, that one's stays in charge.
             if error.errno not in (errno.EINVAL, errno.EBUSY):
@@ -109,17 +109,20 @@ def _can_hand_over() -> bool:
         return (major, minor) >= (5, 9)
 
 
-def _brokered(rules: Rules) -> bytes:
+def _brokered(rules: Rules, veiled: bool) -> bytes:
     number, column = _numbers(), ARCHITECTURES[os.uname().machine][1]
     steps = [*_this_architecture_only(), *_no_other_metadata(), *map(_refuse, _MOUNTS[column])]
     handed_over = calls.METADATA
     if rules.guards_sockets:
         handed_over = [*handed_over, calls.BIND, calls.CONNECT]
         steps += _marked_sockets()
-    if rules.guards_files:
+    if rules.guards_files or (veiled and rules.temp):
         handed_over = [*handed_over, calls.BIND, *calls.NAMES]
+    if rules.guards_files or veiled:
         for call, (_, shape) in calls.here(calls.OPENS).items():
-            steps.append(_open_in_broker(call, int(shape[2] or 0), reads=bool(rules.globs)))
+            reads = veiled or bool(rules.globs)
+            steps.append(_open_in_broker(call, int(shape[2] or 0), reads=reads, folders=veiled))
+    if rules.guards_files:
         # These include Landlock's calls, since new rules would not bind the broker.
         steps += [_refuse(number[name], errno.ENOSYS) for name in _UNSEEN_BY_BROKER]
         # The C library then opens a new terminal by its name, which the broker can judge.
@@ -156,13 +159,13 @@ def _when(call: int | None, verdict: int, *conditions: tuple[int, int, int]) -> 
     return _step(_IF_EQUAL, call, otherwise=len(steps) // 8) + steps
 
 
-def _open_in_broker(call: int, flags: int, *, reads: bool) -> bytes:
+def _open_in_broker(call: int, flags: int, *, reads: bool, folders: bool) -> bytes:
     return (
         _step(_IF_EQUAL, call, otherwise=6)
         + _step(_LOAD, _ARGUMENTS + 8 * flags)
         + _step(_IF_ANY, os.O_PATH, then=3)
         + _step(_IF_ANY, calls.WRITING, then=1)
-        + _step(_IF_ANY, os.O_DIRECTORY, then=1, otherwise=not reads)
+        + _step(_IF_ANY, os.O_DIRECTORY, then=not folders, otherwise=not reads)
         + _step(_RETURN, _TO_BROKER)
         + _step(_RETURN, _ALLOW)
     )

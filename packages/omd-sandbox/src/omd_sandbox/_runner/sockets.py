@@ -7,13 +7,14 @@ import errno
 import os
 import struct
 
-from . import linux, socket_list
+from . import SHARED_MEMORY, linux, socket_list
 from .caller import Caller, Place, failure, signed
 from .calls import HERE
 from .files import LeaveToKernel, Opened
 from .git_files import GitFiles
 from .judge import Judge
 from .mark import SOCKET_MARK
+from .rules import within
 
 _AF_UNIX, _MAX_ADDRESS = b"\1\0", 128
 _TCP, _SCTP = 6, 132
@@ -67,7 +68,9 @@ class Sockets:
         caller = self._caller
         named = caller.read(address, min(size & 0xFFFF, _MAX_ADDRESS))
         if path := _path_in(named):
-            GitFiles(self._judge, caller).before_bind(caller.place(HERE, path, follow=False))
+            place = caller.place(HERE, path, follow=False)
+            GitFiles(self._judge, caller).before_bind(place)
+            self.touched += [] if place.status else [place]
             if path.startswith("/proc/self/"):
                 named = _AF_UNIX + os.fsencode(caller.proc + path.removeprefix("/proc/self"))
         try:
@@ -98,7 +101,8 @@ class Sockets:
             file = self._judge.require_connectable(self._caller, path)
         elif named.startswith(_AF_UNIX + b"\0") and named not in self._judge.bound_by_kernel:
             return self._to_abstract(socket, named)
-        if checked_again:
+        # Behind the veil, Landlock would refuse even the command's own socket.
+        if checked_again and not (self._judge.veil and within(path, SHARED_MEMORY)):
             raise LeaveToKernel
         return Connection(self._borrow(socket), named, file)
 

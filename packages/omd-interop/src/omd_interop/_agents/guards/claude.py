@@ -1,17 +1,17 @@
 """Claude Code."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from omd_interop import adapter as kit
 from omd_interop._claude_plugins import plugins
 from omd_interop._claude_settings import SETTINGS, level_folder, managed_files, user_folder
 from omd_interop._hooks.plugins import plugin_hooks
-from omd_interop._permissions.paths import is_about_build_files
 from omd_interop.adapter import Hook, Occasion, Permission, Scan, strings, table
+
+from . import claude_sandbox
 
 _TOOLS = {
     "bash": ("Bash",),
@@ -124,38 +124,23 @@ def hooks(scan: Scan) -> Iterator[Hook]:
 
 
 def permissions(scan: Scan) -> Iterator[Permission]:
-    base = kit.base_of(scan)
-    for path, settings in settings_files(scan).items():
-        lists = table(settings.get("permissions"))
-        anchor = str(path.parent) if scan.user else base
-        yield from kit.read_permissions(scan, path, lists, base=base, anchor=anchor)
-        if path in _managed_settings(scan):
-            # No folder is documented for their "/path", so it holds in the project too.
-            rooted = {key: [r for r in strings(lists.get(key)) if "(/" in r] for key in lists}
-            yield from kit.read_permissions(scan, path, rooted)
-        yield from _sandbox_rules(scan, path, table(settings.get("sandbox")))
+    files = settings_files(scan)
+    for path, settings in files.items():
+        yield from _listed(scan, path, settings, scan.user)
         yield from kit.denied_servers(scan, path, settings)
         kit.name_unread(scan, path, settings, _UNREAD.split())
-        if lists.get("defaultMode") in ("plan", "dontAsk"):
+        if table(settings.get("permissions")).get("defaultMode") in ("plan", "dontAsk"):
             scan.unenforced(path, "permissions.defaultMode; choose a permission mode here")
+    yield from claude_sandbox.rules(scan, files, partial(_listed, scan))
 
 
-def _sandbox_rules(scan: Scan, path: Path, sandbox: dict[str, Any]) -> Iterator[Permission]:
-    """Rules from Claude Code's ``sandbox`` settings, where one slash starts an absolute path."""
-    files = table(sandbox.get("filesystem")) if sandbox.get("enabled") is True else {}
-
-    def rules(key: str, tool: str) -> Iterator[Permission]:
-        here = str(path.parent) if scan.user else kit.base_of(scan)
-        for name in strings(files.get(key)):
-            spelled = f"//{name.lstrip('/')}" if name[:1] == "/" else name
-            spelled = spelled if spelled[:1] in "/~" else f"/{spelled.removeprefix('./')}"
-            if rule := kit.parse_rule(f"{tool}({spelled})", path, "deny", anchor=here):
-                if key == "denyRead" and is_about_build_files(rule):
-                    scan.unenforced(path, f"denyRead {name} for programs, since builds need it")
-                yield attrs.evolve(rule, written=f"{key} {name}")
-
-    if files.get("denyRead") and files.get("allowRead"):
-        scan.unenforced(path, "sandbox.filesystem.denyRead, because allowRead opens parts of it")
-    else:
-        yield from rules("denyRead", "Read")
-    yield from rules("denyWrite", "Edit")
+def _listed(
+    scan: Scan, path: Path, settings: dict[str, Any], is_users: bool
+) -> Iterator[Permission]:
+    lists, base = table(settings.get("permissions")), "" if is_users else kit.base_of(scan)
+    anchor = str(path.parent) if is_users else base
+    yield from kit.read_permissions(scan, path, lists, base=base, anchor=anchor)
+    if path in managed_files(scan):
+        # No folder is documented for their "/path", so it holds in the project too.
+        rooted = {key: [r for r in strings(lists.get(key)) if "(/" in r] for key in lists}
+        yield from kit.read_permissions(scan, path, rooted)
