@@ -101,12 +101,12 @@ claude:
   denyRead on a build folder, against a program:
     source: claude-settings
     files: {~/.claude/settings.json: {sandbox: {enabled: true, filesystem: {denyRead: [PROJECT/dist]}}}, dist/a: SECRET}
-    call: [bash, {command: 'cat d?st/a 2>&-; true'}]
+    call: [bash, {command: 'echo tsid | rev | xargs -I_ cat _/a 2>&-; true'}]
     expects: masked
   denyRead beside allowRead:
     source: claude-settings
     files: {~/.claude/settings.json: {sandbox: {enabled: true, filesystem: {denyRead: [~/], allowRead: [~/public]}}}}
-    call: [bash, {command: 'cat ~/pr?vate/a 2>&-; true'}]
+    call: [bash, {command: 'printenv HOME | xargs -I_ cat _/private/a 2>&-; true'}]
     expects: masked
   a project's denyRead under the user's sandbox:
     source: claude-settings

@@ -53,6 +53,7 @@ def restrict(rules: Rules, temp: str) -> None:
                 _allow(ruleset, path, access & known, rules.exact)
     enforce(ruleset)
     linux.add_filter(program)
+    linux.prctl(linux.SET_DUMPABLE, 1)  # So that the broker can list folders for a standby.
 
 
 def beyond_mounts(rules: Rules, scratch: list[str]) -> int | None:
