@@ -84,6 +84,8 @@ def test_steps_keep_their_numbers_when_one_is_dropped():
         ),
         (f"<div>{paragraph('fog')} <span>Two</span><hr><span>words</span></div>", "Two words"),
         (paragraph("fog"), paragraph("fog")),
+        ("<ul class='share'><li>Rope</li><li><p>Tar</p></li></ul>", "Tar"),
+        ("<p>Drink Grog<sup>®</sup> at 5 m<sup>2</sup>.</p>", "Grog® at 5 m<sup>2</sup>"),
     ],
 )
 def test_nothing_is_lost_in_the_middle_of_a_story(html, expected):
@@ -103,3 +105,19 @@ def test_a_story_written_straight_into_the_body_stays():
     text = markdown(MARK + "<br><br>".join(map(paragraph, TOPICS)))
 
     assert all(paragraph(topic) in text for topic in TOPICS)
+
+
+def test_a_later_section_in_the_same_markup_stays():
+    def section(topics, more=""):
+        return f"<div class='{more}'><div class='row'><div class='text'>{topics}</div></div></div>"
+
+    parts = section(STORY, "first") + section(paragraphs(["fog"]), "related sidebar")
+    text = markdown(f"{MARK}<div>{parts}{COMMENTS}</div>")
+
+    assert paragraph("fog") in text and "insults" not in text
+
+
+def test_a_menu_without_its_end_tag_does_not_take_the_page_along():
+    page = f"<nav><a href='/'>Home</a><h1>Ports</h1>{paragraphs(TOPICS[:3])}"
+
+    assert paragraph("tides") in markdown(page)

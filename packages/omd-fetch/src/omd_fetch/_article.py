@@ -17,6 +17,9 @@ from ._blocks import INLINE, Block, blocks_of
 from ._notation import write_numbers
 
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
+_IS_IN_LIST = etree.XPath(
+    "(self::li or parent::li) and not(ancestor::aside or ancestor::nav or ancestor::figure)"
+)
 _WORD = re.compile(r"\w+")
 _SHORTEST_ARTICLE = 250  # Characters of prose.
 _SHORTEST_UNMARKED_ARTICLE = 1500
@@ -47,8 +50,19 @@ def cut_to_article(page: HtmlElement, body: HtmlElement) -> bool:
             break
     if size < _SHORTEST_ARTICLE or any(b.element.tag == "pre" and b not in kept for b in blocks):
         return False
-    _remove_others(body, blocks, kept)
+    _remove_others(body, blocks, kept.union(_set_alike(blocks, kept)))
     return True
+
+
+def _set_alike(blocks: list[Block], kept: set[Block]) -> Iterator[Block]:
+    """New text in the same markup as the article's: the extractor often stops at a section."""
+    settings = {block.setting for block in kept}
+    said = {block.text for block in kept}
+    for block in blocks:
+        is_text = block.is_prose or (block.element.tag not in ("p", "div") and not block.is_link)
+        if is_text and block.setting in settings and block.text not in said:
+            said.add(block.text)
+            yield block
 
 
 def _paragraphs(blocks: list[Block]) -> int:
@@ -64,7 +78,7 @@ class _Extraction:
         left = Counter(_runs(_WORD.findall(text)))
         # Pages hide further copies of an article, for printing or sharing. Paragraphs count first.
         for block in sorted(blocks, key=lambda block: block.element.tag != "p"):
-            words = _WORD.findall("".join(block.pieces))
+            words = _WORD.findall(block.text)
             runs = [run for run in _runs(words) if run in left] if len(words) > 3 else []
             if tuple(words) in lines or len(runs) > _MATCHING_SHARE * max(1, len(words) - 2):
                 self.found.add(block)
@@ -103,11 +117,13 @@ class _Extraction:
         """The furthest prose that follows on with nothing but extracted text between."""
         blocks = self.blocks
         unbroken = takewhile(lambda at: blocks[at] in self.found and not blocks[at].is_link, onward)
-        return [at for at in unbroken if blocks[at] in self.core][-1]
+        return [at for at in unbroken if blocks[at] in self.core or blocks[at].is_whole][-1]
 
     def _belongs(self, at: int, *, within: bool) -> bool:
         block = self.blocks[at]
         tag, found = block.element.tag, block in self.found
+        if tag == "textarea":  # It holds a copy to paste elsewhere.
+            return False
         if block.is_formula and not block.is_link:
             return True
         if block.is_whole:
@@ -119,6 +135,8 @@ class _Extraction:
             return (
                 not is_copy or within or (tag == "p" and block.element.getparent() in self._parents)
             )
+        if within and _IS_IN_LIST(block.element):
+            return True
         if tag in _HEADINGS:
             return within and self.blocks[at + 1] in self.found
         is_bare = block.element in self._parents or (tag == "div" and not block.element.attrib)

@@ -1,5 +1,6 @@
 """A page's text, grouped by the blocks that a reader sees."""
 
+from itertools import islice
 from typing import Any
 
 import attrs
@@ -28,6 +29,16 @@ class Block:
     linked: int = 0
 
     @property
+    def text(self) -> str:
+        return "".join(self.pieces).strip()
+
+    @property
+    def setting(self) -> tuple[tuple[object, str | None], ...]:
+        """The tag and class of its element and of the two around that."""
+        around = islice(self.element.iterancestors(), 2)
+        return tuple((each.tag, each.get("class")) for each in (self.element, *around))
+
+    @property
     def is_link(self) -> bool:
         return self.linked * 2 > self.size
 
@@ -38,7 +49,7 @@ class Block:
     @property
     def is_formula(self) -> bool:
         has_mathml = self.is_whole and self.element.find(".//math") is not None
-        return has_mathml or "".join(self.pieces).lstrip().startswith(_TEX_OPENINGS)
+        return has_mathml or self.text.startswith(_TEX_OPENINGS)
 
 
 def blocks_of(root: HtmlElement) -> list[Block]:

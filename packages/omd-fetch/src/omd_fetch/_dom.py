@@ -32,6 +32,8 @@ _FURNITURE = (
     "[not(.//h1)] | .//*[@role][@role='navigation' or @role='banner' or @role='contentinfo'"
     " or @role='search']"
 )
+# A menu whose end tag is missing holds the whole page.
+_HOLDS_CONTENT = etree.XPath(".//pre or .//main or .//*[@role='main'] or .//h1 and count(.//p) > 2")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)")
 _PERMALINK_SIGNS = ("¶", "#", "§", "\u200b", "🔗")
 _OPTIONS = html_to_markdown.ConversionOptions(
@@ -100,7 +102,7 @@ def text_length(element: HtmlElement) -> int:
 def main_region(body: HtmlElement) -> HtmlElement:
     """Strip the menus from ``body``, and return the one landmark that holds the content."""
     for element in body.xpath(_FURNITURE):
-        if element.find(".//pre") is None and not element.xpath(".//main | .//*[@role='main']"):
+        if not _HOLDS_CONTENT(element):
             element.drop_tree()
     for path, share in zip(_LANDMARKS, (0.1, 0.1, 0.6), strict=True):
         found: list[HtmlElement] = body.xpath(path)

@@ -6,6 +6,7 @@ from lxml.html import HtmlElement
 
 _STRUCK_OUT = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.I)
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*(pre|break-spaces)", re.I)
+_RAISED_ALREADY = "®™℠©°†‡ \xa0"
 _CODE = ("pre", "code", "kbd", "samp", "tt")
 _FORMULAS = (
     "//script[starts-with(@type, 'math/tex')] | //img[normalize-space(@alt)]"
@@ -29,6 +30,8 @@ def spell_out(root: HtmlElement) -> None:
     for element in reversed(list(root.iter("sup", "sub", "s", "del", "strike"))):
         if next(element.iterancestors(*_CODE), None) is not None:
             _as_plain_text(element)
+        elif element.tag == "sup" and not element.text_content().strip(_RAISED_ALREADY):
+            element.tag = "span"
     for code in root.xpath(".//code[.//br or @style][not(ancestor::pre or ancestor::table)]"):
         keeps_lines = _KEEPS_LINES.search(code.get("style", ""))
         if code.find(".//br") is not None or (keeps_lines and "\n" in code.text_content().strip()):
