@@ -1,10 +1,12 @@
 """Quality and speed of web_fetch, beside mcp-server-fetch.
 
-    python benchmarks/fetch.py [--peer PYTHON] [--node-pages N] [--held-out CLONE] [--wcxb CLONE]
+    python benchmarks/fetch.py [--peer PYTHON] [--node-pages N]
+        [--held-out CLONE] [--wcxb CLONE] [--fundus CLONE]
 
 PYTHON belongs to a virtual environment with requirements/bench/fetch.txt. Pages come from
 a loopback server. Needs ../shared/data/articles.tar.xz and Debian's python3-doc. The clones are
-of scrapinghub/article-extraction-benchmark and Murrough-Foley/web-content-extraction-benchmark.
+of scrapinghub/article-extraction-benchmark, Murrough-Foley/web-content-extraction-benchmark and
+dobbersc/fundus-evaluation.
 """
 
 import argparse
@@ -158,11 +160,18 @@ def article_sets(folder, options):
         }
     if clone := options.wcxb:
         pages = {p.stem: json.loads(p.read_bytes()) for p in clone.glob("test/ground-truth/*.json")}
-        sets["WCXB"] = {
-            unpacked(clone / f"test/html/{name}.html.gz"): text
-            for name, page in sorted(pages.items())
-            if page["_internal"]["page_type"]["primary"] == "article"
-            and (text := page["ground_truth"].get("main_content"))
+        for name, page in sorted(pages.items()):
+            is_article = page["_internal"]["page_type"]["primary"] == "article"
+            if is_article and (text := page["ground_truth"].get("main_content")):
+                # Some test pages are in the development set too.
+                is_blind = int(name) % 2 and not (clone / f"dev/html/{name}.html.gz").exists()
+                label = "WCXB blind" if is_blind else "WCXB tuned"
+                sets.setdefault(label, {})[unpacked(clone / f"test/html/{name}.html.gz")] = text
+    if clone := options.fundus:
+        pages = json.loads((clone / "dataset/ground_truth.json").read_bytes())
+        sets["Fundus blind"] = {
+            unpacked(clone / "dataset/html" / name): "\n".join(page["body"])
+            for name, page in pages.items()
         }
     return sets
 
@@ -233,5 +242,6 @@ if __name__ == "__main__":
     parser.add_argument("--node-pages", type=int, default=0, help="pages for its slow Node mode")
     parser.add_argument("--held-out", type=Path, help="adds the article benchmark's other pages")
     parser.add_argument("--wcxb", type=Path, help="adds the articles of WCXB's test set")
+    parser.add_argument("--fundus", type=Path, help="adds Fundus's hand-labelled news articles")
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch).resolve(), parser.parse_args())

@@ -117,6 +117,19 @@ def test_a_later_section_in_the_same_markup_stays():
     assert paragraph("fog") in text and "insults" not in text
 
 
+def test_a_list_of_links_that_ends_the_story_stays():
+    titles = [f"The book of {topic}" for topic in TOPICS]
+    books = "<br>".join(f"<a href='/{n}'>{title}</a>" for n, title in enumerate(titles))
+
+    assert titles[-1] in markdown(f"{MARK}<article>{STORY}<p>{books}</p></article>")
+
+
+def test_a_long_list_of_choices_in_a_form_is_left_out():
+    options = "".join(f"<option>Country {n}" for n in range(200))
+
+    assert markdown(f"<p>Apply here.</p><select>{options}</select>") == "Apply here."
+
+
 def test_a_menu_without_its_end_tag_does_not_take_the_page_along():
     page = f"<nav><a href='/'>Home</a><h1>Ports</h1>{paragraphs(TOPICS[:3])}"
 

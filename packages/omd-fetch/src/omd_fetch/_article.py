@@ -17,9 +17,8 @@ from ._blocks import INLINE, Block, blocks_of
 from ._notation import write_numbers
 
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
-_IS_IN_LIST = etree.XPath(
-    "(self::li or parent::li) and not(ancestor::aside or ancestor::nav or ancestor::figure)"
-)
+_IS_IN_LIST = etree.XPath("(self::li or parent::li) and not(ancestor::aside or ancestor::nav)")
+_IS_CAPTION = etree.XPath("boolean(ancestor-or-self::figcaption)")
 _WORD = re.compile(r"\w+")
 _SHORTEST_ARTICLE = 250  # Characters of prose.
 _SHORTEST_UNMARKED_ARTICLE = 1500
@@ -48,15 +47,17 @@ def cut_to_article(page: HtmlElement, body: HtmlElement) -> bool:
         size = sum(block.size for block in kept if block.is_prose)
         if size > _paragraphs(blocks) * _QUICK_SHARE:
             break
+    kept.update(_set_alike(blocks, kept))
     if size < _SHORTEST_ARTICLE or any(b.element.tag == "pre" and b not in kept for b in blocks):
         return False
-    _remove_others(body, blocks, kept.union(_set_alike(blocks, kept)))
+    _remove_others(body, blocks, kept)
     return True
 
 
 def _set_alike(blocks: list[Block], kept: set[Block]) -> Iterator[Block]:
     """New text in the same markup as the article's: the extractor often stops at a section."""
-    settings = {block.setting for block in kept}
+    settings = {block.setting for block in kept if block.element.tag != "h1"}
+    settings = {each for each in settings if not any("comment" in (name or "") for _, name in each)}
     said = {block.text for block in kept}
     for block in blocks:
         is_text = block.is_prose or (block.element.tag not in ("p", "div") and not block.is_link)
@@ -119,6 +120,15 @@ class _Extraction:
         unbroken = takewhile(lambda at: blocks[at] in self.found and not blocks[at].is_link, onward)
         return [at for at in unbroken if blocks[at] in self.core or blocks[at].is_whole][-1]
 
+    def _is_beside_prose(self, element: HtmlElement) -> bool:
+        """Whether a paragraph, or an item's list, is in an element with the article's prose."""
+        holder = element.getparent() if element.tag == "li" else element
+        return (
+            element.tag in ("p", "li")
+            and holder is not None
+            and self._parents[holder.getparent()] > 1
+        )
+
     def _belongs(self, at: int, *, within: bool) -> bool:
         block = self.blocks[at]
         tag, found = block.element.tag, block in self.found
@@ -129,12 +139,14 @@ class _Extraction:
         if block.is_whole:
             return found or tag == "pre" or (within and not block.is_link)
         if block.is_link:
-            return found and within
+            return found and (within or self._is_beside_prose(block.element))
         if found:
             is_copy = block.is_prose and block not in self.core
             return (
                 not is_copy or within or (tag == "p" and block.element.getparent() in self._parents)
             )
+        if _IS_CAPTION(block.element):
+            return False
         if within and _IS_IN_LIST(block.element):
             return True
         if tag in _HEADINGS:

@@ -1,5 +1,6 @@
 """A page's text, grouped by the blocks that a reader sees."""
 
+import re
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from ._tables import holds_data
 INLINE = defs.phrase_tags | defs.font_style_tags | defs.special_inline_tags
 INLINE |= {"bdi", "data", "mark", "nobr", "rb", "rp", "rt", "ruby", "time", "wbr"}
 _TEX_OPENINGS = ("\\(", "\\[", "$$", "\\begin{")
+_ADDRESS = re.compile(r"\s*https?://\S+\s*")
 _SHORTEST_PROSE = 80  # Characters.
 
 
@@ -86,5 +88,5 @@ def blocks_of(root: HtmlElement) -> list[Block]:
         block.pieces.append(f" {text}" if owner.tag == "br" or owner.tag not in INLINE else text)
         block.places.append((owner, "tail" if text.is_tail else "text"))
         block.size += size
-        block.linked += size * in_link
+        block.linked += size * (in_link or bool(_ADDRESS.fullmatch(text)))
     return found

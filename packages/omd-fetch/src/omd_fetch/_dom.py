@@ -27,7 +27,8 @@ _LINES = etree.XPath(
 _WRAPPERS = etree.XPath("ancestor::*[position() < 3]")
 _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
 _FURNITURE = (
-    ".//nav | .//dialog | .//*[self::header or self::footer or self::aside]"
+    ".//nav | .//dialog | .//select[count(.//option) > 20]"
+    " | .//*[self::header or self::footer or self::aside]"
     "[not(ancestor::main or ancestor::article or ancestor::section or ancestor::*[@role='main'])]"
     "[not(.//h1)] | .//*[@role][@role='navigation' or @role='banner' or @role='contentinfo'"
     " or @role='search']"
