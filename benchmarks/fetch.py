@@ -207,7 +207,7 @@ def main(folder, options):
             for name, rows in results.items():
                 texts = [text if name == "trafilatura" else shown(text) for text, _ in rows]
                 score = f1(zip(texts, truth.values(), strict=False))
-                print(f"{label} articles, {name}: F1 {score:.3f}, {speed(results, name)}")
+                print(f"{label} articles, {name}: F1 {score:.4f}, {speed(results, name)}")
 
         paths = sorted((folder / "manual").glob("*/*.html"))
         counts = [intact_blocks(path, omd(path)[0]) for path in paths]

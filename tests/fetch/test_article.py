@@ -119,7 +119,7 @@ def test_a_later_section_in_the_same_markup_stays():
 
 def test_a_list_of_links_that_ends_the_story_stays():
     titles = [f"The book of {topic}" for topic in TOPICS]
-    books = "<br>".join(f"<a href='/{n}'>{title}</a>" for n, title in enumerate(titles))
+    books = "<br>".join(f"Number {n}, <a href='/{n}'>{title}</a>" for n, title in enumerate(titles))
 
     assert titles[-1] in markdown(f"{MARK}<article>{STORY}<p>{books}</p></article>")
 
