@@ -34,8 +34,11 @@ CALLS = {
     "read": lambda file: {"file_path": file},
     "edit": lambda file: {"file_path": file, "old_string": "old", "new_string": "new"},
     "grep": lambda file: {"pattern": "new", "path": file},
+    "glob": lambda file: {"pattern": file},
     "bash": lambda file: {"command": f"test -f {file}", "description": "Check"},
     "job_list": lambda file: {},
+    "todo_write": lambda file: {"todos": [{"content": file, "status": "pending"}]},
+    "skill": lambda file: {"name": "plain"},
 }
 COMMANDS = {
     "--help": ["--help"],
@@ -51,6 +54,8 @@ class Arm:
         self.program, self.model = str(program), stack.enter_context(ScriptedModel())
         self.machine = Machine(Path(stack.enter_context(tempfile.TemporaryDirectory())), self.model)
         self.machine.env["OMD_SANDBOX"] = sandbox
+        skill = "---\nname: plain\ndescription: A skill.\n---\nText.\n"
+        self.machine.write(self.machine.home.root / "skills/plain/SKILL.md", skill)
         self.calls = self.machine.folder / "calls.json"
         timer = {"id": "timer", "name": str(TIMER), "config": {"file": str(self.calls)}}
         with open(self.machine.home.root / "cordis.patch.yml", "a") as patch:
@@ -128,7 +133,7 @@ def step_times(arms, count):
                 assert not request.results[-1].is_error, request.results[-1]
                 times[name][tool].append((ended - started) * 1e3)
                 # The shorter wait lets this arm finish writing its log.
-                time.sleep(THINKING_SECONDS if tool in ("grep", "bash") else 0.02)
+                time.sleep(THINKING_SECONDS if tool in ("grep", "glob", "bash") else 0.02)
     return times
 
 

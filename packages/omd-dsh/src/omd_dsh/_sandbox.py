@@ -54,7 +54,7 @@ def prefix(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, 
 
 
 def search(app: App, params: Mapping[str, Any], _cancelled: Event) -> dict[str, object] | None:
-    """What goes in front of the grep tool's ripgrep, and the options that skip hidden files."""
+    """What goes in front of the search tools' ripgrep, and the options that skip hidden files."""
     if not backend(app.environ):
         return None
     policy, here = _policy(app, params, writing=False), glob.escape(params["cwd"].rstrip("/"))

@@ -29,7 +29,7 @@ export async function apply(ctx) {
   const current = new AsyncLocalStorage()
   ctx.on('tools/execute', async ({ agent, name, callId }, next) => {
     const policy = ctx.sandboxPolicy.resolve({ session: agent?.session })
-    const search = name === 'grep' && await askSandbox('sandbox.search',
+    const search = ['grep', 'glob'].includes(name) && await askSandbox('sandbox.search',
       { ...policy, cwd: ctx.omd.where(agent)?.cwd ?? policy.workspaceRoot, call: callId })
     const confines = name === 'bash' && policy.mode !== 'danger-full-access'
     const shells = confines ? [askSandbox('sandbox.prefix', policy).catch(() => null)] : []
@@ -61,8 +61,7 @@ export async function apply(ctx) {
   }
 
   wrap(LocalSubprocessRuntime, 'spawn', (spawn, spec) => {
-    const isGrep = spec.argv?.[0] === `${process.execPath}-rg` && spec.argv.includes('--json')
-    const search = isGrep && current.getStore()?.search
+    const search = spec.argv?.[0] === `${process.execPath}-rg` && current.getStore()?.search
     if (!search) return spawn(spec)
     // Of two globs the later decides, so ours go last among the options.
     const end = spec.argv.includes('--') ? spec.argv.indexOf('--') : spec.argv.length
