@@ -62,6 +62,13 @@ def call(session, tool, text):
     assert not result.is_error, result.text
 
 
+def settled_call(session, tool, text):
+    """The call before it is stored first, as happens while a model thinks."""
+    session.app.observers.drain()
+    session.app.service(TURNS).read(session=session.id)
+    return timed(call, session, tool, text)
+
+
 def first_call(app, host, folder):
     session = app.open_session(host, folder)
     app.observers.drain()
@@ -79,8 +86,8 @@ def measure(machine, rounds):
         proposal = session.call_tool("plugin_forge", PLUGIN).data["proposal"]
         app.proposals.apply(Call(session), proposal["id"])
         for size in (10, 10_000, 100_000):
-            arms = {t: partial(timed, call, session, t, "a" * size) for t in ("plain", "forged")}
-            inside, confined = medians(arms, rounds * 20)
+            arms = {t: partial(settled_call, session, t, "a" * size) for t in ("plain", "forged")}
+            inside, confined = medians(arms, rounds * 10)
             print(f"  warm call, {size:>7,} bytes: adds {confined - inside:.2f} ms to {inside:.2f}")
         arms = {
             "python": partial(timed, subprocess.run, [sys.executable, "-c", "pass"]),

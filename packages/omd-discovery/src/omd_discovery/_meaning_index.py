@@ -93,5 +93,7 @@ def similarity(matrix: Vectors, vector: Vectors) -> Vectors:
 
 
 def _signs(vectors: Vectors) -> NDArray[np.uint64]:
-    bits = np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64)))
+    rows, width = vectors.shape
+    bits = np.zeros((rows, width + -width % 64), bool)
+    bits[:, :width] = vectors > 0
     return np.ascontiguousarray(np.packbits(bits, axis=1).view(np.uint64).T)

@@ -10,12 +10,12 @@ from omd_sandbox import DENIAL, kernel_limits, session_policy
 from .._file_guard import HOW_TO_ASK
 
 _TOOL = "sandbox_control"
-_WRITE_ERROR = re.compile(r"read-only file system|permission denied|\bE(?:ROFS|ACCES)\b", re.I)
-_LOGIN_ERROR = re.compile(
-    r"publickey|host key verification|could not read username|gpg failed|unable to locate cred"
-    r"|auth login|ENEEDAUTH|\bE401\b|no configuration has been provided",
-    re.I,
+_WRITE_ERRORS = ("read-only file system", "permission denied", "erofs", "eacces")
+_LOGIN_ERRORS = (
+    *("publickey", "host key verification", "could not read username", "gpg failed", "auth login"),
+    *("unable to locate cred", "eneedauth", "e401", "no configuration has been provided"),
 )
+_WHOLE_WORDS = ("erofs", "eacces", "e401")
 
 
 def explain(session: Session, event: ToolFinished) -> None:
@@ -45,7 +45,7 @@ def report_limits(session: Session) -> None:
 
 def _notes(session: Session, command: str, output: str) -> Iterator[str]:
     home = str(session.app.home.user)
-    denied, no_login = _WRITE_ERROR.search(output), _LOGIN_ERROR.search(output)
+    denied, no_login = (_says(output, errors) for errors in (_WRITE_ERRORS, _LOGIN_ERRORS))
     # Under bubblewrap a hidden folder looks empty, so there may be no error at all.
     mentioned = re.sub(r"~(?=/)|\$HOME\b|\$\{HOME\}", lambda _: home, command) + output
     if not (denied or no_login or f"{home}/." in mentioned):
@@ -63,6 +63,13 @@ def _notes(session: Session, command: str, output: str) -> Iterator[str]:
             "That may be the sandbox, which lets you write only the workspace, $TMPDIR and "
             f"$XDG_CACHE_HOME; sudo, chown and chmod will not help. {HOW_TO_ASK['writable']}"
         )
+
+
+def _says(output: str, errors: tuple[str, ...]) -> bool:
+    """A regular expression would take 0.2 s for each megabyte."""
+    text = output.lower()
+    found = (error for error in errors if error in text)
+    return any(each not in _WHOLE_WORDS or re.search(rf"\b{each}\b", text) for each in found)
 
 
 def _whole(path: os.PathLike[str]) -> str:
