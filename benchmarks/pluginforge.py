@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from omd_contracts.turns import TURNS
 from omd_core import Answer, Call
 from omd_sandbox import backend
 from omd_testing import Machine, ScriptedHost

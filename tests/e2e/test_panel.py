@@ -8,7 +8,6 @@ import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
@@ -22,15 +21,20 @@ POST = """
 import http.client, sys
 address, host, cookie, origin, body = sys.argv[1:]
 connection = http.client.HTTPConnection(address)
+if not cookie:
+    sys.exit(connection.request("GET", body) or connection.getresponse().status != 303)
 headers = {"host": host, "cookie": cookie, "origin": origin, "content-type": "application/json"}
 connection.request("POST", "/omd/panel", body, {k: v for k, v in headers.items() if v})
 print(connection.getresponse().status)
 """
 PROXY = """
-const net = require('net')
-const relay = (client) => client.pipe(net.connect(process.argv[1], '127.0.0.1')).pipe(client)
-const server = net.createServer(relay)
-server.listen(0, '127.0.0.1', () => console.log(`127.0.0.1:${server.address().port}`))
+import socket, sys
+server = socket.create_server(("127.0.0.1", 0))
+print(f"127.0.0.1:{server.getsockname()[1]}", flush=True)
+client, onward = server.accept()[0], socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+onward.sendall(client.recv(1 << 16))
+client.sendall(onward.recv(1 << 16))
+input()
 """
 
 
@@ -60,8 +64,9 @@ class Web:
         words = [proxy or host, host, cookie, origin, self.approval(proposal)]
         return [sys.executable, "-Ic", POST, *words]
 
-    def log_python_in(self):
-        build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(self.chat.login).close()
+    def log_script_in(self):
+        host, path = self.chat.url.removeprefix("http://"), self.chat.login[len(self.chat.url) :]
+        subprocess.run([sys.executable, "-Ic", POST, host, host, "", "", path], check=True)
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -98,10 +103,11 @@ def test_a_new_chat_leads_to_the_inbox_where_several_are_approved_and_one_undone
     assert {each.via for each in web.app.events.read(Decision)} == {"panel"}
 
 
-def test_a_sandboxed_process_with_the_cookie_cannot_approve_even_through_a_proxy(web, program):
+def test_a_sandboxed_process_with_the_cookie_cannot_approve_even_through_a_proxy(web):
     proposal, port = web.propose_removing("three"), web.chat.url.rpartition(":")[2]
-    web.log_python_in()
-    with subprocess.Popen([program("node"), "-e", PROXY, port], stdout=-1, text=True) as proxy:
+    web.log_script_in()
+    argv = [sys.executable, "-Ic", PROXY, port]
+    with subprocess.Popen(argv, stdin=-1, stdout=-1, text=True) as proxy:
         try:
             ways = ("", proxy.stdout.readline().strip())
             direct, relayed = (web.post(proposal, web.chat.url, way) for way in ways)
@@ -162,7 +168,7 @@ def test_another_origin_can_neither_act_nor_frame(web, tmp_path):
         site.shutdown()
 
     assert framed.startswith("chrome-error:")
-    web.log_python_in()
+    web.log_script_in()
     for claimed in (origin, "null", ""):
         assert subprocess.check_output(web.post(proposal, claimed)) == b"403\n"
     assert web.status(proposal) == "pending"

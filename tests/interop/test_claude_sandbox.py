@@ -37,6 +37,8 @@ def test_only_what_is_allowed_shows_in_a_denied_home(machine, shell, host):
         "own",
         "new",
     ]
+    lay_out(machine, {"~/.gitconfig": "[user]\nname = Me\n"})
+    assert shell("git config user.name") == ["Me"]
     with machine.app() as app:
         session = app.open_session(host, machine.workspace)
         paths = (str(machine.user / name) for name in ("code/app/own", "public/a", "notes"))

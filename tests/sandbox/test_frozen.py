@@ -42,6 +42,16 @@ def test_a_frozen_path_that_is_missing_cannot_be_brought_about(sh, tmp_path, pat
     assert (tmp_path / "b/kept").exists() and not (tmp_path / "a/kept").exists()
 
 
+def test_work_beside_a_frozen_pattern_goes_on(sh, tmp_path):
+    script = """set -e; git init -q; mkdir -p parts/a; echo x > parts/notes; git add .
+        sed -i s/x/y/ parts/notes; mv parts/a parts/b; echo > /dev/null; ! touch uv.lock"""
+    frozen = [f"{tmp_path}/parts/*/dist", f"{tmp_path}/**/*.lock", "/dev"]
+
+    done = sh(script, write=[tmp_path], freeze_globs=frozen)
+
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize(
     "link",
     ["~/.agents/skills/a", "~/.claude/skills/group/a/SKILL.md", "~/.claude/hooks/a", "skills/a"],
@@ -53,8 +63,9 @@ def test_what_the_users_definitions_link_to_is_frozen_from_then_on(machine, host
     place = machine.user / link[2:] if link[0] == "~" else machine.home.root / link
     with machine.app() as app:
         session = app.open_session(host, machine.workspace)
-        assert can_write(session_policy(session), real)
         place.parent.mkdir(parents=True, exist_ok=True)
+        os.utime(place.parent, (1, 1))  # Within one tick of the clock, a change would not show.
+        assert can_write(session_policy(session), real)
         place.symlink_to(hop / "file")
 
         script = "echo x > real/file; ln -sfn . hop; mv real moved; touch real/other"

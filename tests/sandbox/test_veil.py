@@ -6,7 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import attrs
 import pytest
+
+from omd_sandbox import python_paths, run, spawn
 
 MEMORY = """
 import multiprocessing, os, socket, tempfile
@@ -41,6 +44,35 @@ def test_a_command_sees_its_own_processes_and_no_others(sh, hide_globs):
 
     assert b"outer-word" not in done.stdout
     assert b"inner-word" in done.stdout and done.stdout.endswith(b"FINE\n")
+
+
+def test_a_process_tree_can_be_listed(policy):
+    source = (
+        "import psutil; child = psutil.Popen(['sleep', '9']); print(psutil.Process().children())"
+    )
+    policy = attrs.evolve(policy, veil=True, read=["/", *python_paths()])
+
+    assert b"sleep" in run([sys.executable, "-c", source], policy, env=os.environ, cwd="/").stdout
+
+
+@GUARDED
+@pytest.mark.parametrize("hide_globs", [(), ["/**/*.private"]])
+def test_a_hidden_file_that_was_held_stays_hidden_once_replaced(
+    policy, tmp_path, guard_git, hide_globs
+):
+    (secret := tmp_path / "secret").write_text("private")
+    source = f"""import os
+held = os.open({str(secret)!r}, os.O_PATH)
+input("held\\n")
+print(open(f"/proc/self/fd/{{held}}").read())"""
+    more = {"guard_git": guard_git, "hide_globs": hide_globs}
+    policy = attrs.evolve(policy, veil=True, hide=[secret], **more)
+
+    with spawn([sys.executable, "-ISc", source], policy, env={}, stdin=-1, stdout=-1) as process:
+        assert process.stdout.readline() == b"held\n"
+        secret.unlink()
+
+        assert b"private" not in process.communicate(b"\n")[0]
 
 
 def test_a_folder_above_a_hidden_one_is_listed_and_the_hidden_one_is_not(sh, tmp_path):

@@ -12,6 +12,7 @@ import errno
 import ipaddress
 import json
 import os
+import re
 import socket
 import struct
 import sys
@@ -21,7 +22,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-from omd_core import App, file_lock, write_atomically
+from omd_core import App, digest, file_lock, write_atomically
 from omd_sandbox import is_sandboxed, is_sandboxed_socket, marks_sockets
 
 _SANDBOXED = "oh-my-dsh: programs in the sandbox cannot use the web UI. It is the user's."
@@ -31,6 +32,7 @@ _UNSEEN = (
 )
 _ESTABLISHED = "01"
 _REMEMBERED = 100
+_INTERPRETER = re.compile(r"(python|pypy|node|nodejs|bun|deno|java|ruby|perl|php)[\d.]*")
 
 _Address = tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]
 
@@ -85,18 +87,28 @@ def _program(app: App, params: Mapping[str, Any]) -> str:
         raise _Refused(_UNSEEN)
     if (holder := _holder(theirs.inode, app.shared(_recent_holders))) is not None:
         try:
-            executable = os.readlink(f"/proc/{holder}/exe")
+            program = _name_of(holder)
         except OSError:
             raise _Refused(_UNSEEN) from None
         if is_sandboxed(holder):
             raise _Refused(_SANDBOXED)
-        return executable.removesuffix(" (deleted)")
+        return program
     # The mark comes first, since a sandbox of root's can give its socket to another user.
     if app.shared(_has_marks) and is_sandboxed_socket(client, server, theirs.inode):
         raise _Refused(_SANDBOXED)
     if theirs.user == os.getuid() and not app.environ.get("SSH_CONNECTION"):
         raise _Refused(_UNSEEN)
     return f"user {theirs.user}"
+
+
+def _name_of(pid: int) -> str:
+    """The executable, and for an interpreter a digest of the script that it was given."""
+    executable = os.readlink(f"/proc/{pid}/exe").removesuffix(" (deleted)")
+    if not _INTERPRETER.fullmatch(os.path.basename(executable)):
+        return executable
+    title, *words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
+    script = next((word for word in words if word and not word.startswith(b"-")), title)
+    return f"{executable} {digest(script)[:16]}"
 
 
 def _has_marks(_app: App) -> bool:

@@ -19,32 +19,47 @@ _DEFINITIONS = (
 _DEPTH = 4  # As far as skills/GROUP/NAME/scripts/FILE.
 
 
+class _Search:
+    """One look below a folder. It is out of date once any folder that it listed has changed."""
+
+    def __init__(self, top: str) -> None:
+        self._listed: dict[str, int | None] = {}
+        self.paths = [step for link in self._links(top, _DEPTH) for step in _steps(link)]
+
+    def is_current(self) -> bool:
+        return all(_changed(folder) == seen for folder, seen in self._listed.items())
+
+    def _links(self, folder: str, depth: int) -> Iterator[str]:
+        self._listed[folder] = _changed(folder)
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    yield entry.path
+                is_content = entry.name[0] != "." and entry.name != "node_modules"
+                if depth > 1 and is_content and entry.is_dir():
+                    yield from self._links(entry.path, depth - 1)
+
+
 def linked_definitions(app: App) -> list[str]:
     """The real paths that such links lead to, and each link on the way."""
-    state = []
+    searches, paths = app.shared(_searches), []
     for settings in filter(os.path.isdir, settings_folders(app.home, app.environ)):
         for folder in (f"{settings}/{name}" for name in _DEFINITIONS):
             if os.access(folder, os.F_OK):
-                state.append((folder, os.stat(folder).st_mtime_ns))
-    known = app.shared(_known)
-    for folder, changed in state:
-        if known.get(folder, (None,))[0] != changed:
-            known[folder] = changed, [step for link in _links(folder) for step in _steps(link)]
-    return [path for folder, _ in state for path in known[folder][1]]
+                if folder not in searches or not searches[folder].is_current():
+                    searches[folder] = _Search(folder)
+                paths += searches[folder].paths
+    return paths
 
 
-def _known(_app: App) -> dict[str, tuple[int, list[str]]]:
+def _searches(_app: App) -> dict[str, _Search]:
     return {}
 
 
-def _links(folder: str, depth: int = _DEPTH) -> Iterator[str]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_symlink():
-                yield entry.path
-            is_content = entry.name[0] != "." and entry.name != "node_modules"
-            if depth > 1 and is_content and entry.is_dir():
-                yield from _links(entry.path, depth - 1)
+def _changed(folder: str) -> int | None:
+    with suppress(OSError):
+        return os.stat(folder).st_mtime_ns
+    return None
 
 
 def _steps(link: str) -> list[str]:

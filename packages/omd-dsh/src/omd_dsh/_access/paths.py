@@ -20,6 +20,7 @@ from omd_sandbox import (
     real_path,
     unprotectable,
 )
+from omd_sandbox.hooks import omd_shared_definitions
 
 _MAX_PATHS = 20
 
@@ -53,7 +54,7 @@ def payload(session: Session, readable: Sequence[str], writable: Sequence[str]) 
     )
     if new == Opened():
         raise OmdError("These paths are open already.")
-    return attrs.asdict(new)
+    return attrs.asdict(new) | {"shared": app.collect(omd_shared_definitions, session=session)}
 
 
 class OpenPaths(ProposalHandler):
@@ -76,9 +77,9 @@ class OpenPaths(ProposalHandler):
                 "The program behind a socket acts outside the sandbox. Through Docker, tmux or "
                 "D-Bus the agent can do whatever you can, including approving its own proposals."
             )
-        linked = map(Path, linked_definitions(job.app))
-        if any(target.is_relative_to(path) for target in linked for path in paths.writable):
-            warnings.append("Your own skills or hooks link here, and load everywhere unreviewed.")
+        linked = [*linked_definitions(job.app), *job.payload.get("shared", ())]
+        if any(Path(target).is_relative_to(path) for target in linked for path in paths.writable):
+            warnings.append("Your own skills or hooks are here, and load everywhere unreviewed.")
         if paths.writable:
             warnings.append("What the agent puts there runs outside the sandbox when you run it.")
         reason = Block("The agent's reason", job.payload["reason"])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from omd_core import Session
-from omd_sandbox import git_folder, python_paths
+from omd_sandbox import git_folder, git_settings, python_paths
 
 from .paths import absolute_globs, covered_files, exceptions, is_about_build_files
 from .record import Permission
@@ -44,6 +44,7 @@ def _spared(session: Session, rule: Permission) -> list[str]:
     paths = [
         *(path for each in exceptions(session, rule) for path in absolute_globs(session, each)),
         *(git_folder(session.workspace) or session.workspace.root, home.downloads, *python_paths()),
+        *git_settings(session.app.environ),  # Git stops at one that it cannot read.
         *(home.user / ".claude" / name for name in _CLAUDES_OWN),
     ]
     return [os.path.realpath(str(path)) for path in paths]

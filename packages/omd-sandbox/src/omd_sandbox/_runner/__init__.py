@@ -9,5 +9,6 @@ TEMP_PREFIX = "omd-sandbox-"
 WRAPPED = "OMD_WRAPPED_"
 FROZEN = (
     "is read-only: a rule of the user's says so, or their own skills or settings link to it. "
-    "For such a link, propose sandbox_control (prepare_open, writable) with its whole target."
+    "For such a link, propose sandbox_control (prepare_open, writable) with its whole target. "
+    "If Git could not update it, it shows as changed: do not commit that."
 )

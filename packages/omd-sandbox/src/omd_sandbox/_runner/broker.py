@@ -108,7 +108,7 @@ class _Broker:
         caller = Caller(thread)
         kind, (name, shape) = self._calls[number]
         arguments: list[Any] = [registers[int(at)] if isinstance(at, str) else at for at in shape]
-        if name == "open" and self._judge.leaves_open_to_kernel(caller, *arguments[:3]):
+        if name == "open" and self._judge.is_plain_open(caller, *arguments[:3]):
             caller.close()
             self._answer(ticket, 0, 0, _CONTINUE)
             return

@@ -27,6 +27,10 @@ class LeaveToKernel(Exception):
     """The broker cannot make this call for the caller."""
 
 
+def _is_link(place: Place) -> bool:
+    return place.status is not None and stat.S_ISLNK(place.status.st_mode)
+
+
 class Files:
     """Makes file calls for a caller. Arguments are its registers: descriptors, addresses, flags."""
 
@@ -40,7 +44,7 @@ class Files:
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         follow = not (exclusive or flags & os.O_NOFOLLOW)
         place = (self._git if flags & WRITING else self._caller).place(start, path, follow=follow)
-        if self._judge.leaves_to_kernel(place):
+        if self._judge.is_for_kernel(place, reading=not flags & WRITING):
             raise LeaveToKernel
         if flags & WRITING and self._judge.may_lead_outside(place):
             place = self._git.place(start, path, follow=follow, alone=True)
@@ -58,7 +62,7 @@ class Files:
         if not (unnamed and place.path == SHARED_MEMORY):
             self._judge.require_openable(place)
         if flags & WRITING and not unnamed:
-            self._judge.require_unfrozen(place)
+            self._judge.require_not_kept(place)
         if unnamed or not place.status:
             mode = self._caller.without_umask(mode)
         if (draft := self._git.draft(place, flags, mode)) is not None:
@@ -99,7 +103,7 @@ class Files:
 
     def symlink(self, target: int, start: int, address: int) -> None:
         place = self._new_place(start, address)
-        self._keep_frozen(place)
+        self._keep_frozen(place, for_link=True)
         text = link_text(place.path, self._caller.text(target))
         self._git.before_symlink(place, text)
         os.symlink(text, place.name, dir_fd=place.folder)
@@ -113,15 +117,14 @@ class Files:
         if source.status and not source.has_other_names:
             self._judge.linked_here.add((source.status.st_dev, source.status.st_ino))
         handle = os.fsencode(source.handle)
-        self._judge.require_unfrozen(source)
+        self._judge.require_not_kept(source)
         if self._git.save_settings(source, place):
             return
         self._judge.require_changeable(source)
         if self._git.copy_pointer(source, place):
             return
-        is_link = source.status and stat.S_ISLNK(source.status.st_mode)
-        self._keep_frozen(place)
-        (self._git.before_symlink if is_link else self._git.before_unchecked_change)(place)
+        self._keep_frozen(place, for_link=_is_link(source))
+        (self._git.before_symlink if _is_link(source) else self._git.before_unchecked_change)(place)
         assert place.folder is not None
         linux.call("linkat", HERE, handle, place.folder, os.fsencode(place.name), FOLLOW)
 
@@ -133,8 +136,8 @@ class Files:
             raise failure(errno.EEXIST)
         self._judge.require_visible(source)
         for each in (source, place):
-            self._judge.require_unfrozen(each)
-            self._keep_frozen(each)
+            self._judge.require_not_kept(each)
+            self._keep_frozen(each, for_link=_is_link(source) or _is_link(place))
         if source.name != REBASE_STEPS:  # Editors keep a backup that way.
             self._judge.require_changeable(source)
         if not flags & _EXCHANGE and self._git.save_settings(source, place):
@@ -150,13 +153,13 @@ class Files:
     def unlink(self, start: int, address: int, flags: int) -> None:
         place = self._place(start, address)
         if place.status:
-            self._judge.require_unfrozen(place)
+            self._judge.require_not_kept(place)
         if not self._git.keeps(place):
             (os.rmdir if flags & REMOVE_FOLDER else os.unlink)(place.name, dir_fd=place.folder)
 
     def _place(self, start: int, path: int, *, follow: bool = False, alone: bool = False) -> Place:
         place = self._git.place(start, self._caller.text(path), follow=follow, alone=alone)
-        if self._judge.leaves_to_kernel(place):
+        if self._judge.is_for_kernel(place):
             raise LeaveToKernel
         self.touched.append(place)
         return place
@@ -164,12 +167,13 @@ class Files:
     def _new_place(self, start: int, address: int) -> Place:
         if (place := self._place(start, address)).status:
             raise failure(errno.EEXIST)
-        self._judge.require_unfrozen(place)
+        self._judge.require_not_kept(place)
         return place
 
-    def _keep_frozen(self, place: Place) -> None:
+    def _keep_frozen(self, place: Place, *, for_link: bool) -> None:
         """A folder on the way to a frozen path is not moved, and no link takes its place."""
-        if self._judge.frozen.lead_through(place.path):
+        frozen = self._judge.frozen
+        if frozen.lead_through(place.path) or (for_link and frozen.may_lead_through(place.path)):
             self._judge.refuse_frozen(f"What is in {place.path}")
 
     def _check_content(self, source: Place, target: Place) -> None:

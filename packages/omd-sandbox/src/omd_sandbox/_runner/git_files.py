@@ -100,7 +100,7 @@ class GitFiles:
 
     def before_bind(self, place: Place) -> None:
         if not place.status:
-            self._judge.require_unfrozen(place)
+            self._judge.require_not_kept(place)
         if self._guard and place.name.lower() in MARKS:
             raise failure(errno.EACCES)
 

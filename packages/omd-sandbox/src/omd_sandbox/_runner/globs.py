@@ -15,16 +15,21 @@ class Globs:
         return bool(self._folders or self._patterns)
 
     def cover(self, path: str) -> bool:
-        names = path.split("/")
-        return under(path, self._folders) or any(_matches(each, names) for each in self._patterns)
+        if under(path, self._folders):
+            return True
+        # A rule on *.lock means the package managers' files. Git cannot work without its own.
+        is_gits_lock = path.endswith(".lock") and "/.git/" in path
+        return not is_gits_lock and any(_matches(each, path.split("/")) for each in self._patterns)
 
     def lead_through(self, path: str) -> bool:
-        """Whether ``path`` is a folder above what is covered, that no ``**`` stands for."""
+        """Whether ``path`` is a folder above one that is named without wildcards."""
+        return any(within(folder, path) for folder in self._folders)
+
+    def may_lead_through(self, path: str) -> bool:
+        """Whether ``path`` matches the start of a pattern, up to its first ``**``."""
         names = path.split("/")
         above = (each[: len(names)] for each in self._patterns if len(each) > len(names))
-        return any(within(folder, path) for folder in self._folders) or any(
-            "**" not in each and _matches(each, names) for each in above
-        )
+        return any("**" not in each and _matches(each, names) for each in above)
 
 
 def _has_magic(text: str) -> bool:

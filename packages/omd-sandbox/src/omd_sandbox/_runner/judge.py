@@ -21,6 +21,10 @@ _MAX_NAMED = 3
 _SYSTEM_LOG = ["/dev/log", "/run/systemd/journal"]
 
 
+def _is_memory(path: str) -> bool:
+    return path.startswith("/memfd:")
+
+
 class Judge:
     """Each ``require`` method raises the error that the caller gets."""
 
@@ -53,7 +57,7 @@ class Judge:
             return False
         return (status.st_dev, status.st_ino) not in self.linked_here
 
-    def leaves_open_to_kernel(self, caller: Caller, start: int, address: int, flags: int) -> bool:
+    def is_plain_open(self, caller: Caller, start: int, address: int, flags: int) -> bool:
         """Whether an ``open`` came here only for the veil, and does not touch it."""
         if not self.veil or flags & (WRITING if self.rules.guards_files else os.O_CREAT):
             return False
@@ -61,15 +65,17 @@ class Judge:
             return False
         return not self.veil.may_concern(caller, start, address)
 
-    def leaves_to_kernel(self, place: Place) -> bool:
-        """Unless files are guarded, a sandbox inside this one has rules that the broker lacks."""
-        return not (self.rules.guards_files or (self.veil and self.veil.covers(place)))
+    def is_for_kernel(self, place: Place, *, reading: bool = False) -> bool:
+        """Whether the kernel's rules are all that apply. A sandbox inside this one has its own."""
+        is_guarded = self.globs if reading else self.rules.guards_files
+        return not (is_guarded or (self.veil and self.veil.covers(place)))
 
-    def require_unfrozen(self, place: Place) -> None:
-        """Check anything that is about to be made, changed, moved or removed."""
+    def require_not_kept(self, place: Place) -> None:
+        """Refuse any change to what is frozen, or another program's."""
         if self.veil:
             self.veil.require_own(place)
-        if self.frozen and not place.is_nameless and self.frozen.cover(place.path):
+        is_frozen = self.frozen and not place.is_nameless and self.frozen.cover(place.path)
+        if is_frozen and self.rules.writable(place.path):
             self.refuse_frozen(place.path)
 
     def refuse_frozen(self, path: str) -> None:
@@ -86,11 +92,12 @@ class Judge:
     def require_openable(self, place: Place) -> None:
         """Check a read, a device or the broker's own /proc. The kernel checks only its writes."""
         self.require_visible(place)
-        path = place.path
-        if place.is_nameless or under(path, self._scratch):
+        # A file that was held while another program replaced it is as hidden as its name.
+        path = place.path.removesuffix(" (deleted)") if place.is_nameless else place.path
+        if path[0] != "/" or under(path, self._scratch) or (place.is_nameless and _is_memory(path)):
             return
         if path.startswith("/proc/") and os.path.exists(f"/proc/self/task/{path.split('/')[2]}"):
-            raise failure(errno.EACCES)
+            raise failure(errno.ENOENT)
         if self.veil and self.veil.lists(place):
             return
         if within(path, "/dev"):
@@ -141,7 +148,7 @@ class Judge:
     def require_changeable(self, place: Place) -> None:
         """Check a file or link that is about to be created, written or replaced."""
         self.require_visible(place)
-        self.require_unfrozen(place)
+        self.require_not_kept(place)
         if self.git and not place.is_nameless and self.is_writable(place):
             self.require_no_objection(self.git.why_not_write(place.path))
 

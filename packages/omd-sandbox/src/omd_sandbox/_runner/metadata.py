@@ -91,5 +91,5 @@ class Metadata:
         self.touched.append(place)
         if not (self._judge.is_writable(place) or self._judge.owns_terminal(place)):
             raise failure(errno.EACCES)
-        self._judge.require_unfrozen(place)
+        self._judge.require_not_kept(place)
         return place

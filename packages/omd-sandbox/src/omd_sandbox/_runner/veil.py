@@ -47,16 +47,20 @@ class Veil:
     def require_own(self, place: Place) -> None:
         """Refuse what belongs to a program outside the sandbox."""
         path = place.path
-        if place.is_nameless:
-            return
         if path.startswith(f"{PROCESSES}/") and (process := path.split("/")[2]).isdigit():
             try:  # Landlock shows this link only for processes in the sandbox.
                 os.readlink(f"{PROCESSES}/{process}/root")
             except FileNotFoundError:  # It has ended.
                 return
+            except PermissionError:  # Programs that list processes expect one to vanish.
+                raise failure(errno.ENOENT) from None
         elif within(path, SHARED_MEMORY) and not self._rules.writable(path):
             entry = "/".join(path.split("/")[:4])
-            if _identity(entry) not in (None, self._made.get(entry)):
+            if place.is_nameless:  # The kernel names a file that never had a name "#NUMBER".
+                is_own = entry.removesuffix(" (deleted)") in self._made or "/#" in entry
+            else:
+                is_own = _identity(entry) in (None, self._made.get(entry))
+            if not is_own:
                 raise failure(errno.EACCES)
 
     def adopt(self, places: list[Place]) -> None:

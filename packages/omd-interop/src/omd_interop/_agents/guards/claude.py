@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import glob
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -138,7 +139,7 @@ def _listed(
     scan: Scan, path: Path, settings: dict[str, Any], is_users: bool
 ) -> Iterator[Permission]:
     lists, base = table(settings.get("permissions")), "" if is_users else kit.base_of(scan)
-    anchor = str(path.parent) if is_users else base
+    anchor = glob.escape(str(path.parent)) if is_users else base
     yield from kit.read_permissions(scan, path, lists, base=base, anchor=anchor)
     if path in managed_files(scan):
         # No folder is documented for their "/path", so it holds in the project too.

@@ -1,5 +1,6 @@
 """The rules of Claude Code's sandbox, which bind every program that a command starts."""
 
+import glob
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -41,7 +42,7 @@ def _of_file(
     scan: Scan, path: Path, settings: dict[str, Any], is_users: bool, listed: Reader
 ) -> Iterator[Permission]:
     lists = table(table(settings.get("sandbox")).get("filesystem"))
-    anchor = str(path.parent) if is_users else kit.base_of(scan)
+    anchor = glob.escape(str(path.parent)) if is_users else kit.base_of(scan)
 
     def named(key: str, target: Target) -> Iterator[Permission]:
         for name in filter(None, strings(lists.get(key))):
