@@ -93,7 +93,7 @@ class Judge:
         """Check a read, a device or the broker's own /proc. The kernel checks only its writes."""
         self.require_visible(place)
         # A file that was held while another program replaced it is as hidden as its name.
-        path = place.path.removesuffix(" (deleted)") if place.is_nameless else place.path
+        path = place.path.removesuffix(" (deleted)")
         if path[0] != "/" or under(path, self._scratch) or (place.is_nameless and _is_memory(path)):
             return
         if path.startswith("/proc/") and os.path.exists(f"/proc/self/task/{path.split('/')[2]}"):
