@@ -1,4 +1,4 @@
-"""What confinement costs: starting a command, and launching omd."""
+"""What confinement costs: starting a command, opening a file, and launching omd."""
 
 import statistics
 import subprocess
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import attrs
 
-from omd_sandbox import base_policy, python_paths, run
+from omd_core import Workspace
+from omd_sandbox import base_policy, project_policy, python_paths, run
 from omd_testing import Machine
 
 BACKENDS = ("bubblewrap", "landlock")
@@ -24,6 +25,13 @@ from omd_dsh._confinement import launch_environment
 environ = {**os.environ, "DSH_PERMISSION_MODE": "workspace-write"}
 launch_environment(Home.from_environment(environ), pathlib.Path.cwd(), environ)
 print(time.perf_counter() - start)
+"""
+OPENS = """
+import os, time
+start = time.perf_counter()
+for _ in range(20_000):
+    os.close(os.open("/etc/passwd", os.O_RDONLY))
+print((time.perf_counter() - start) / 20_000)
 """
 
 
@@ -53,9 +61,20 @@ def starts(machine):
     print(f"{'launcher':16} {statistics.median(map(float, times)) * 1000:6.1f} ms")
 
 
+def opens(machine):
+    with machine.app() as app:
+        shell = project_policy(app, Workspace.at(machine.workspace))
+    policies = {"unconfined": None} | {b: attrs.evolve(shell, backend=b) for b in BACKENDS}
+    argv, options = [sys.executable, "-ISc", OPENS], {"env": {}, "cwd": machine.workspace}
+    rounds = [[run(argv, each, **options).stdout for each in policies.values()] for _ in range(3)]
+    for name, times in zip(policies, zip(*rounds, strict=True), strict=True):
+        print(f"one open, {name:11} {statistics.median(map(float, times)) * 1e6:6.1f} µs")
+
+
 def main():
     with tempfile.TemporaryDirectory() as root:
-        starts(Machine(Path(root)))
+        starts(machine := Machine(Path(root)))
+        opens(machine)
 
 
 if __name__ == "__main__":
