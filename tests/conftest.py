@@ -9,6 +9,16 @@ from omd_testing._machine import Run
 from omd_testing.fixtures import missing
 
 
+@pytest.fixture(scope="session", autouse=True)
+def nothing_is_left_in_the_checkout(pytestconfig):
+    def names():
+        return {path.name for path in pytestconfig.rootpath.glob("[!._]*")}
+
+    before = names()
+    yield
+    assert names() - before == set()
+
+
 @pytest.fixture(params=["bubblewrap", "landlock"])
 def each_backend(request, machine):
     """Name this before ``session``, which copies the environment."""

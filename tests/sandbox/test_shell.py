@@ -111,10 +111,11 @@ PIECES = [*"ab \n;&|()'\"`\\#={}!", " m ", "$(", "$a", "\\\n", "<<E\n", "\nE\n",
 
 @quick
 @given(st.lists(st.sampled_from([*PIECES, *[" m "] * 6]), max_size=9).map("".join))
-def test_a_command_that_bash_runs_is_found_or_reported_as_unknown(text):
+def test_a_command_that_bash_runs_is_found_or_reported_as_unknown(tmp_path_factory, text):
     ran = subprocess.run(
         ["bash", "-c", 'm() { echo RAN >&9; }; exec 9>&1; PATH=; eval "$1"', "bash", text],
         capture_output=True,
+        cwd=tmp_path_factory.mktemp("bash"),  # ">&1a" writes a file.
         stdin=subprocess.DEVNULL,
         check=False,
     )
