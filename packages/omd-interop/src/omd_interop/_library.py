@@ -101,7 +101,7 @@ class Library:
                 if kind == "hooks":
                     found += _hooks(scan, agent, items)
                 else:
-                    found += [_found(scan, kind, agent, item) for item in items]
+                    found += _records(scan, kind, agent, items)
             except Exception as error:
                 scan.error(scan.folder, f"the {agent} adapter failed on its {kind}: {error!r}")
                 scan.broken[scan.folder] = (f"the {agent} adapter failed", kind)
@@ -122,8 +122,13 @@ def _source(scan: Scan, agent: str, path: Path) -> str:
     return f"{agent}: {shown_path(scan, path)}"
 
 
-def _found(scan: Scan, kind: str, agent: str, item: Any) -> Found:
-    source, in_project = _source(scan, agent, item.path), scan.in_project(item.path)
+def _records(scan: Scan, kind: str, agent: str, items: list[Any]) -> list[Found]:
+    paths = {item.path for item in items}  # One file can hold hundreds of servers.
+    places = {path: (_source(scan, agent, path), scan.in_project(path)) for path in paths}
+    return [_found(scan, kind, agent, item, *places[item.path]) for item in items]
+
+
+def _found(scan: Scan, kind: str, agent: str, item: Any, source: str, in_project: bool) -> Found:
     definition = None
     if kind == "skills":
         item = attrs.evolve(item, source=source)
@@ -137,8 +142,8 @@ def _found(scan: Scan, kind: str, agent: str, item: Any) -> Found:
     elif kind == "permissions" and in_project:
         definition = permission_definition(scan, agent, item)
     elif kind == "servers":
-        definition = _pins.server_definition(scan, item)
-        pinned = definition.digest if definition.files else ""
+        definition = _pins.server_definition(scan, item, in_project)
+        pinned = definition.digest if definition and definition.files else ""
         scope = "project" if in_project else "user"
         item = item.but(source=source, dialect=agent, scope=scope, pinned=pinned)
     return Found(agent, item, source, in_project, definition if in_project else None)

@@ -29,7 +29,8 @@ def _json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str) + "\n"
 
 
-def server_definition(scan: Scan, found: Server) -> Definition:
+def server_definition(scan: Scan, found: Server, in_project: bool) -> Definition | None:
+    """None for a server of the user's own that runs no file of the project."""
     server = found.server
 
     def unexpanded(text: str) -> str:
@@ -37,6 +38,8 @@ def server_definition(scan: Scan, found: Server) -> Definition:
 
     command = shlex.join(unexpanded(word) for word in (server.command, *server.args))
     files = named_scripts(scan, [(command, scan.locate(unexpanded(server.cwd), scan.project))])
+    if not (in_project or files):
+        return None
     shown = masked_entry(found.entry)
     words = [shown.get(key) for key in ("command", "url", "httpUrl")] + list(
         shown.get("args") or ()
