@@ -125,6 +125,7 @@ def test_the_last_of_30000_entries_is_found(by_words):
 
 def test_the_shortlist_of_a_large_catalog_keeps_a_match_by_meaning(by_meaning, monkeypatch):
     monkeypatch.setattr(_meaning_index, "_SHORTLIST", 3)
+    monkeypatch.setattr(_meaning_index, "_READ_WHOLE", 3)
 
     assert by_meaning.find("trim a photo")[0] == "crop_image"
 

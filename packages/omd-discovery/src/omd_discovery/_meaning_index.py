@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Mask = NDArray[np.bool_]
 
 _SHORTLIST = 1024
+_READ_WHOLE = 4096  # Up to here, picking and copying a shortlist takes longer than every cosine.
 _DESCRIPTION_WEIGHT = 2
 
 
@@ -57,6 +58,8 @@ class MeaningIndex:
 
     def match(self, query: Vectors, allowed: Mask, share: Vectors) -> Vectors:
         """Each entry's cosine; zero for those of a large catalog that are plainly far away."""
+        if len(allowed) <= _READ_WHOLE:
+            return np.where(allowed, similarity(self._vectors, query), np.float32(0))
         rows = np.flatnonzero(allowed)
         if len(rows) > _SHORTLIST:
             # Counting differing signs reads a 32nd of the memory that cosines would.
