@@ -149,6 +149,8 @@ def show(title, figures, form):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=11)
+    # Single turns differ by a tenth, which moves the ratio of 11 by 0.05.
+    parser.add_argument("--turns", type=int, default=60)
     parser.add_argument("--calls", type=int, default=25, help="of each tool")
     parser.add_argument("--sandbox", choices=["bubblewrap", "landlock"], default="bubblewrap")
     parser.add_argument("--released", type=Path, help="an earlier checkout with its own .venv")
@@ -162,7 +164,7 @@ def main():
             other.machine.env["PYTHONPYCACHEPREFIX"] = str(other.machine.folder / "bytecode")
         arms = {**ours, "dsh": Arm(bundled_runtime_path(), args.sandbox, stack)}
 
-        turn = interleave(arms, args.rounds, Arm.turn)
+        turn = interleave(arms, args.turns, Arm.turn)
         ratios = {name: turn[name] / turn["dsh"] for name in ours}
         show(f"one turn, against dsh's {turn['dsh']:.2f} s (target 0.85)", ratios, ".2f")
         size = {name: arm.model.requests[-1].size for name, arm in arms.items()}
