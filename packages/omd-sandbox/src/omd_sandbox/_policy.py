@@ -53,7 +53,7 @@ class Policy:
     ``freeze_globs``: absolute globs of what cannot be made, changed, moved or removed, even in a
     writable folder.
     ``veil``: under Landlock, hide other processes, their shared memory and the names in hidden
-    folders, as bubblewrap always does. Every open then takes some 40 µs longer.
+    folders, as bubblewrap always does. Every open then takes 20 to 40 µs longer.
     ``guard_git``: keep Git's hooks, and settings that run code, from being written anywhere. The
     value lists the user's own settings files, the one in their home first. It also lets
     pseudo-terminals open under Landlock. No other sandbox can start inside such a command.
